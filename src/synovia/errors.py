@@ -1,0 +1,23 @@
+"""The faults that a user can mend, which the command line reports without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A fault in the user's files or settings. The message names the file, the cause and the fix."""
+
+
+def raise_problems(problems: list[str]) -> None:
+    """Report every problem at once, so that one round of corrections is enough."""
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    if problems:
+        raise InputError("\n".join([f"{len(problems)} problems:", *(f"- {text}" for text in problems)]))
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Offer the choice nearest to a mistyped word, or list them all."""
+    choices = list(choices)
+    nearest = get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."

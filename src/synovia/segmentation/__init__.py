@@ -1,0 +1,1 @@
+"""Outlining the synovium in 3D sweeps."""
