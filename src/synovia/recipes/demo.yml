@@ -1,0 +1,22 @@
+# The paper recipe, cut down to a few minutes on a laptop.
+base: paper
+phantoms:
+  volumes: {patients: 18, count: 54, size: [24, 96, 96]}
+  views: {patients: 80, count: 320}
+
+segmentation:
+  size: [16, 48, 48]
+  width: 0.25
+  window: 4
+  flips: [lateral]
+  folds: 2
+  epochs: 8
+  learning_rate: 0.003
+  schedule: cosine
+
+grading:
+  size: 128
+  frozen_stages: 2
+  folds: 2
+  epochs: 4
+  batch_size: 8

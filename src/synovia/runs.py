@@ -1,0 +1,216 @@
+"""The run folder: the one hand-over from training to the book and to prediction.
+
+Only this module knows the layout, which ``docs/run-folder.md`` describes.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synovia.errors import InputError
+from synovia.settings import Half, Study
+
+FORMAT = 1
+PHANTOMS = "phantoms"
+
+
+@dataclass(frozen=True)
+class FoldFiles:
+    """What the training of one model on one fold leaves behind."""
+
+    folder: Path
+
+    @property
+    def history(self) -> Path:
+        return self.folder / "history.csv"
+
+    @property
+    def validation(self) -> Path:
+        return self.folder / "validation.csv"
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / "weights.safetensors"
+
+    @property
+    def notebook(self) -> Path:
+        return self.folder / "notebook.ipynb"
+
+    @property
+    def progress(self) -> Path:
+        return self.folder / "progress.txt"
+
+    @property
+    def is_trained(self) -> bool:
+        return self.history.exists()  # it is written last
+
+
+class Layout:
+    """Where everything lies in a run folder, whether or not it exists yet."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).resolve()
+        self.record_file = self.path / "run.json"
+        self.cache = self.path / "cache"
+        self.phantoms = self.path / "phantoms"
+        self.book = self.path / "book"
+
+    def cases_file(self, half: Half) -> Path:
+        return self.path / half / "cases.csv"
+
+    def splits_file(self, half: Half) -> Path:
+        return self.path / half / "splits.csv"
+
+    def examples_file(self, half: Half) -> Path:
+        return self.path / half / "examples.npz"
+
+    def test_file(self, half: Half, model: str) -> Path:
+        return self.path / half / model / "test.csv"
+
+    def outlines_file(self, network: str) -> Path:
+        return self.path / "segmentation" / network / "outlines.npz"
+
+    def fold(self, half: Half, model: str, fold: int) -> FoldFiles:
+        return FoldFiles(self.path / half / model / f"fold-{fold}")
+
+    def prepared_file(self, key: str) -> Path:
+        return self.cache / f"{key}.npz"
+
+    def write_record(self, record: dict[str, Any]) -> None:
+        self.record_file.write_text(json.dumps(record | {"format": FORMAT}, indent=2) + "\n")
+
+
+class Run(Layout):
+    """A run's settings, cases, curves and scores. ``half`` is ``"segmentation"`` or ``"grading"``."""
+
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(path)
+        try:
+            self.record: dict[str, Any] = json.loads(self.record_file.read_bytes())
+            found_format = self.record["format"]
+        except (OSError, ValueError, LookupError, TypeError):
+            raise InputError(
+                f"{path} is not a run folder: it has no readable run.json. "
+                "Name the folder that 'synovia run' wrote."
+            ) from None
+        if found_format != FORMAT:
+            raise InputError(f"{path} is in run format {found_format}, not {FORMAT}. Upgrade Synovia.")
+        self.study = Study.model_validate(self.record["study"])
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def require(self, half: Half | None = None) -> None:
+        """Refuse a run that has not finished, or that lacks ``half``."""
+        if half and half not in self.study.halves:
+            raise InputError(f"{self.path} has no {half} half. Run a study that has a '{half}' section.")
+        if not self.record["finished"]:
+            raise InputError(f"{self.path} is unfinished. Repeat its 'synovia run' command to carry on.")
+
+    def source(self, half: Half) -> str:
+        """Where a half's numbers are from: ``"phantoms"`` or the name of a data set."""
+        return str(self.record[half]["source"])
+
+    def shows_scans(self, half: Half) -> bool:
+        """Whether the book may show pictures. Names can be burnt into a real scan's pixels."""
+        return self.study.show_scans or self.source(half) == PHANTOMS
+
+    def folds(self, half: Half) -> range:
+        return range(1, self.study.half(half).folds + 1)
+
+    def jobs(self) -> list[tuple[Half, str, int]]:
+        """Every training of the study, as (half, model, fold)."""
+        return [
+            (half, model, fold)
+            for half in self.study.halves
+            for model in self.study.models(half)
+            for fold in self.folds(half)
+        ]
+
+    def cases(self, half: Half) -> pd.DataFrame:
+        """A row per case, under study codes: ``case``, ``patient``, ``split``, ``fold`` and its traits.
+
+        ``split`` is development, test or external. ``fold`` is the one that validates on the case, or 0.
+        """
+        text = dict.fromkeys(["prepared", "joint", "diagnosis", "vendor", "plane", "sex"], str)
+        return pd.read_csv(self.cases_file(half), dtype=text, keep_default_na=False, na_values=[""])
+
+    def history(self, half: Half) -> pd.DataFrame:
+        """A row per ``model``, ``fold`` and ``epoch``, with ``seconds`` and the learning curves.
+
+        Those are ``train_loss``, ``validation_loss``, ``train_score`` and ``validation_score``; a score
+        is Dice or quadratic κ. ``kept`` marks the epoch whose weights were saved.
+        """
+        return self._per_fold(half, "history")
+
+    def validation(self, half: Half) -> pd.DataFrame:
+        """Out-of-fold results: a row per ``model``, ``checkpoint`` (best or last) and case.
+
+        The best epoch was chosen on these same cases, so its scores are optimistic.
+        """
+        return self._per_fold(half, "validation").merge(self.cases(half), on=["case", "fold"])
+
+    def test(self, half: Half, *, by_fold: bool = False) -> pd.DataFrame:
+        """Results on held-out cases: a row per ``model`` and case, for the average of its folds.
+
+        With ``by_fold``, a row for each fold's own weights instead.
+        """
+        models = self.study.models(half)
+        scores = pd.concat(pd.read_csv(self.test_file(half, model)).assign(model=model) for model in models)
+        scores = scores[scores["fold"] > 0] if by_fold else scores[scores["fold"] == 0].drop(columns="fold")
+        return scores.merge(self.cases(half).drop(columns="fold"), on="case")
+
+    def best_model(self, half: Half) -> str:
+        """The model with the highest mean validation score. Test cases have no say."""
+        scores = self.history(half).query("kept").groupby("model", sort=False)["validation_score"].mean()
+        return str(scores.fillna(-np.inf).idxmax())
+
+    def examples(self, half: Half) -> dict[str, dict[str, np.ndarray]]:
+        """A few development cases as the networks see them, by case code.
+
+        Segmentation: ``image`` and ``reference`` (rows, columns), and ``aspect``, a pixel's height over its
+        width. Grading: ``grey`` (rows, columns, 3), and ``doppler`` where the case has one.
+        """
+        return _read_groups(self.examples_file(half))
+
+    def outlines(self, network: str) -> dict[str, dict[str, np.ndarray]]:
+        """The worst, median and best test case by ``scan_dice``, in that order, by case code.
+
+        Each has ``image``, ``reference`` and ``prediction`` (rows, columns), and ``aspect``, for the frame
+        with the largest reference outline.
+        """
+        return _read_groups(self.outlines_file(network))
+
+    def _per_fold(self, half: Half, table: str) -> pd.DataFrame:
+        tables = [
+            pd.read_csv(getattr(self.fold(half, model, fold), table)).assign(model=model, fold=fold)
+            for model in self.study.models(half)
+            for fold in self.folds(half)
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write scores whole or not at all, since the file's presence says that a step is done."""
+    partial = path.with_suffix(".partial")
+    table.to_csv(partial, index=False, float_format="%.6g")
+    partial.replace(path)
+
+
+def write_groups(groups: dict[str, dict[str, np.ndarray]], path: Path) -> None:
+    """Save a few named arrays for each case."""
+    flat: dict[str, Any] = {f"{case}/{name}": groups[case][name] for case in groups for name in groups[case]}
+    np.savez_compressed(path, **flat)
+
+
+def _read_groups(path: Path) -> dict[str, dict[str, np.ndarray]]:
+    groups: dict[str, dict[str, np.ndarray]] = {}
+    with np.load(path) as arrays:
+        for key, array in arrays.items():
+            case, name = key.split("/")
+            groups.setdefault(case, {})[name] = array
+    return groups
