@@ -1,4 +1,4 @@
-"""The faults that a user can mend, which the command line reports without a traceback."""
+"""The faults that the command line reports as a message, without a traceback of its own."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A fault in the user's files or settings. The message names the file, the cause and the fix."""
+
+
+class JobError(RuntimeError):
+    """A notebook or the book's build failed. The message holds the real error and where to look."""
 
 
 def raise_problems(problems: list[str]) -> None:
