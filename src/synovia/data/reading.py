@@ -1,14 +1,29 @@
-"""What the readers of every file format share: the size limits and the report of a damaged file."""
+"""What the readers of every format share: their result, size limits and report of a damaged file."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
+
+import numpy as np
 
 from synovia.errors import InputError
 
 MAX_PIXELS = 50_000_000  # in one picture or frame
 MAX_VOXELS = 1_000_000_000  # in one scan, counting each colour channel or layer
+
+Spacing = tuple[float | None, float | None, float | None]  # between frames, rows, columns; None if unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """What a file or a folder of frames holds, before it is taken as a scan or as a mask."""
+
+    values: np.ndarray  # (frames, rows, columns, channels)
+    spacing_mm: Spacing = (None, None, None)
+    affine: np.ndarray | None = None  # (4, 4): from (frame, row, column, 1) to DICOM's LPS axes, in mm
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 @contextmanager

@@ -1,0 +1,171 @@
+"""Outlines, matched to the scan that they were drawn on."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from synovia.data.frames import to_grey
+from synovia.data.images import shown_pixels
+from synovia.data.reading import Stack, describe_shape
+from synovia.data.volume_files import write_nifti
+from synovia.data.volumes import Volume, place, read_stack
+from synovia.errors import InputError
+
+_LABELS_LISTED = 12
+
+
+def read_mask(
+    path: str | Path, scan: Volume, *, values: Sequence[int] | None = None, segment: str | None = None
+) -> np.ndarray:
+    """Read an outline as a bool array (frames, rows, columns) on the grid of ``scan``.
+
+    ``segment`` names a segment of a 3D Slicer file; other files have no names, and go by ``values``.
+    With neither, the file must hold a single label.
+    """
+    path = Path(path)
+    stack = read_stack(path, _page_labels)
+    mask = _foreground(path, stack, values, segment)
+    stored = scan.as_stored()
+    if stack.affine is not None and stored.placement:
+        mask = _match_in_space(path, mask, stack.affine, stored.voxels.shape, stored.placement.affine)
+    else:
+        mask = _match_by_shape(path, mask, stack.tags, stored.voxels.shape)
+    return replace(stored, voxels=mask).reoriented(scan.orientation).voxels
+
+
+def read_grid(path: str | Path) -> Volume:
+    """An empty scan on a mask file's own grid, for ``read_mask`` when the scan is not at hand."""
+    stack = read_stack(Path(path), _page_labels)
+    return place(np.zeros(stack.values.shape[:3], np.uint8), stack)
+
+
+def write_mask(path: str | Path, mask: np.ndarray, scan: Volume) -> None:
+    """Write ``mask``, shaped like ``scan.voxels``, as a 0/1 NIfTI on the grid of the scan's file."""
+    if mask.shape != scan.voxels.shape:
+        raise ValueError(f"The mask is {mask.shape}, but its scan is {scan.voxels.shape}.")
+    stored = replace(scan, voxels=mask.astype(np.uint8)).as_stored()
+    write_nifti(
+        Path(path), stored.voxels, stored.spacing_mm, scan.placement.affine if scan.placement else None
+    )
+
+
+def _page_labels(page: Image.Image) -> np.ndarray:
+    """A picture's labels (rows, columns): palette indices, grey levels, or colours as 0xRRGGBB."""
+    shown = shown_pixels(page).astype(np.float32 if page.mode == "F" else np.int32)
+    if page.mode == "P":
+        labels = np.array(page, np.int32)
+        unseen = np.unique(labels[~shown.any(axis=-1)])
+        if len(unseen) == 1:  # black is the background, even where it is not the palette's first entry
+            return np.select([labels == unseen[0], labels == 0], [0, unseen[0]], labels)
+        return labels
+    if shown.ndim == 3:
+        red, green, blue = np.moveaxis(shown, -1, 0)
+        shown = np.where((red == green) & (green == blue), red, red << 16 | green << 8 | blue)
+    if "A" in page.getbands() and not shown.any():  # black ink on a clear background
+        ink = np.array(page.getchannel("A"), np.int32)
+        return shown if ink.all() else ink
+    return shown
+
+
+def _foreground(path: Path, stack: Stack, values: Sequence[int] | None, segment: str | None) -> np.ndarray:
+    if numbers := [match[1] for key in stack.tags if (match := re.fullmatch(r"Segment(\d+)_Name", key))]:
+        return _slicer_foreground(path, stack, numbers, values, segment)
+    if stack.values.shape[-1] > 1 and (stack.values != stack.values[..., :1]).any():
+        raise InputError(f"{path} holds several values a voxel. Export it as a label map.")
+    labels = to_grey(stack.values)
+    present = np.unique(labels[labels != 0])
+    if not np.allclose(present, np.rint(present), rtol=0, atol=1e-3) or not np.rint(present).all():
+        raise InputError(f"{path} holds fractions, such as probabilities. Threshold it to 0 and 1 first.")
+    found = sorted({round(float(label)) for label in present})
+    if values and found and not set(values) & set(found):
+        raise InputError(
+            f"{path} holds the labels {_listed(found)}, but mask_values asks for {_listed(values)}. "
+            "Correct mask_values, or relabel this mask."
+        )
+    if not values and len(found) > 1:
+        raise InputError(
+            f"{path} holds several labels: {_listed(found)}. Say which to use with mask_values "
+            f"(such as [{found[0]}]), or with segment for a 3D Slicer .seg.nrrd file."
+        )
+    if not values:
+        return labels != 0
+    return np.isin(np.rint(labels) if labels.dtype.kind == "f" else labels, values)
+
+
+def _slicer_foreground(
+    path: Path, stack: Stack, numbers: Sequence[str], values: Sequence[int] | None, segment: str | None
+) -> np.ndarray:
+    """Segments that overlap lie in separate layers, where their label values may repeat."""
+    names = {n: stack.tags[f"Segment{n}_Name"].strip() for n in numbers}
+    labels = {n: int(stack.tags.get(f"Segment{n}_LabelValue", 1)) for n in numbers}
+    if segment:
+        chosen = [n for n in numbers if names[n].casefold() == segment.strip().casefold()]
+    elif values:
+        chosen = [n for n in numbers if labels[n] in values]
+        chosen = chosen if len({labels[n] for n in chosen}) == len(chosen) else []
+    else:
+        chosen = list(numbers) if len(numbers) == 1 else []
+    if not chosen:
+        held = _listed(f"'{names[n]}' (label {labels[n]})" for n in numbers)
+        lacking = f", but no '{segment}'" if segment else ""
+        raise InputError(
+            f"{path} holds the segments {held}{lacking}. Name the one to use with segment, "
+            "or choose by mask_values if their labels differ."
+        )
+    mask = np.zeros(stack.values.shape[:3], bool)
+    for n in chosen:
+        # Slicer 4.10 and older give each segment a layer of its own, and record neither number.
+        layer = stack.values[
+            ..., min(int(stack.tags.get(f"Segment{n}_Layer", n)), stack.values.shape[-1] - 1)
+        ]
+        mask |= layer == labels[n] if f"Segment{n}_LabelValue" in stack.tags else layer != 0
+    return mask
+
+
+def _match_in_space(
+    path: Path, mask: np.ndarray, affine: np.ndarray, shape: tuple[int, ...], scan_affine: np.ndarray
+) -> np.ndarray:
+    to_scan = np.linalg.solve(scan_affine, affine)  # from the mask's indices to the scan's
+    if mask.shape == shape and np.allclose(to_scan, np.eye(4), rtol=0, atol=1e-4):
+        return mask
+    fix = "Check that it belongs to this scan, and save it again with the scan's geometry."
+    stretch = np.linalg.norm(to_scan[:3, :3], axis=0)
+    if sorted(mask.shape) == sorted(shape) and not np.allclose(stretch, 1, rtol=0.01):
+        raise InputError(f"{path} has as many voxels as its scan, but another spacing. {fix}")
+    centres = np.argwhere(mask) @ to_scan[:3, :3].T + to_scan[:3, 3]
+    outside = ((centres < -0.501) | (centres > np.subtract(shape, 0.499))).any(axis=1)
+    if outside.any():
+        raise InputError(
+            f"{path}: {outside.sum():,} of {len(outside):,} outlined voxels lie outside the scan. {fix}"
+        )
+    matched = ndimage.affine_transform(
+        mask, np.linalg.inv(to_scan), output_shape=shape, order=0, mode="grid-constant"
+    )
+    if len(centres) and not matched.any():
+        raise InputError(f"{path}: the outline is smaller than one voxel of the scan. {fix}")
+    return matched
+
+
+def _match_by_shape(path: Path, mask: np.ndarray, tags: dict[str, str], shape: tuple[int, ...]) -> np.ndarray:
+    if mask.shape == shape:
+        return mask
+    if offset := tags.get("Segmentation_ReferenceImageExtentOffset"):  # where 3D Slicer cropped it
+        before = np.array(offset.split()[::-1], int)
+        after = np.subtract(shape, mask.shape) - before
+        if min(*before, *after) >= 0:
+            return np.pad(mask, np.c_[before, after])
+    raise InputError(
+        f"{path} is {describe_shape(mask.shape)} (frames, rows, columns), but its scan is "
+        f"{describe_shape(shape)}. Check that it belongs to this scan, and save it at the scan's full size."
+    )
+
+
+def _listed(items: Iterable[object]) -> str:
+    words = list(map(str, items))
+    more = f" and {len(words) - _LABELS_LISTED} more" if len(words) > _LABELS_LISTED else ""
+    return ", ".join(words[:_LABELS_LISTED]) + more
