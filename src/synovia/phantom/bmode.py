@@ -1,0 +1,88 @@
+"""A B-mode picture from tissue maps: scatterers, the point-spread function, attenuation and compression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from synovia.phantom.fields import Array
+from synovia.phantom.tissue import NEPERS_PER_DB, Tissue
+
+SOUND_MM_PER_US = 1.54
+PULSE_WAVELENGTHS = (3.6, 0.5, 1.45)  # deviation of the point-spread function: elevation, axial, lateral
+ROUND_TRIP_DB_PER_MM_MHZ = 0.1
+WHITE_DB = 22  # the echo shown as white at no gain, above ordinary connective tissue
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The scanner's controls."""
+
+    frequency_mhz: float
+    gain_db: float
+    range_db: float
+    compensation: float  # the share of soft tissue's attenuation that time-gain compensation gives back
+    smoothing: float  # speckle reduction, from 0 to 1
+
+
+def draw_settings(
+    rng: np.random.Generator, frequency_mhz: float, *, range_db: float, smoothing: float
+) -> Settings:
+    """The controls as an operator might leave them."""
+    return Settings(
+        frequency_mhz,
+        rng.uniform(-4.5, 4.5),
+        range_db + rng.uniform(-4, 4),
+        rng.uniform(0.7, 1.05),
+        smoothing,
+    )
+
+
+def _pulse_voxels(spacing_mm: tuple[float, float, float], frequency_mhz: float) -> Array:
+    return np.array(PULSE_WAVELENGTHS) * SOUND_MM_PER_US / frequency_mhz / np.array(spacing_mm)
+
+
+def speckle_envelope(
+    rng: np.random.Generator, scatter: Array, spacing_mm: tuple[float, float, float], frequency_mhz: float
+) -> Array:
+    """The echo's envelope, before compression, from scatterers of strength ``scatter`` (frames, rows, columns).
+
+    Each voxel holds many scatterers, so its echo is a complex Gaussian. The point-spread function adds
+    neighbours coherently, which makes speckle, and keeps the mean power at ``scatter`` squared.
+    """
+    echo = rng.standard_normal((2, *scatter.shape), dtype=np.float32)
+    echo *= scatter
+    for axis, sigma in enumerate(_pulse_voxels(spacing_mm, frequency_mhz), start=1):
+        if echo.shape[axis] > 1:
+            reach = round(2.5 * sigma)
+            pulse = np.exp(-0.5 * np.square(np.arange(-reach, reach + 1) / sigma))
+            echo = ndimage.correlate1d(echo, pulse / np.linalg.norm(pulse), axis=axis, mode="constant")
+    return np.sqrt((np.square(echo[0]) + np.square(echo[1])) / 2)
+
+
+def render_bmode(rng: np.random.Generator, tissue: Tissue, settings: Settings) -> NDArray[np.uint8]:
+    """The picture on the screen, (frames, rows, columns)."""
+    row_mm, column_mm = tissue.spacing_mm[1:]
+    _, axial, lateral = _pulse_voxels(tissue.spacing_mm, settings.frequency_mhz)
+
+    loss = np.cumsum(
+        tissue.absorption - settings.compensation * (tissue.absorption.max(axis=2, keepdims=True) > 0.5),
+        axis=1,
+        dtype=np.float32,
+    )
+    reaching = np.exp(loss * (-NEPERS_PER_DB * ROUND_TRIP_DB_PER_MM_MHZ * settings.frequency_mhz * row_mm))
+    mirror = ndimage.gaussian_filter1d(tissue.mirror, lateral, axis=2, truncate=2.5)
+    # Side lobes and reverberation spread a haze over fluid and shadow, above the electronics' own noise.
+    spread = (1, max(round(2.4 / row_mm), 1), max(round(3 / column_mm), 1))
+    haze = 0.045 * ndimage.uniform_filter(tissue.scatter + mirror, spread) + 0.02
+    diffuse = np.sqrt(np.square(tissue.scatter) + np.square(0.45 * mirror) + np.square(haze))
+    envelope = speckle_envelope(rng, diffuse, tissue.spacing_mm, settings.frequency_mhz)
+
+    # Compounding, and a voxel that is larger than a grain of speckle, both average several looks.
+    looks = (1 + 4 * settings.smoothing) * max(0.4 / axial, 1) * max(0.4 / lateral, 1)
+    envelope = diffuse + (envelope - diffuse) / float(looks) ** 0.5
+    envelope = np.sqrt(np.square(envelope) + np.square(mirror)) * reaching
+    decibels = np.log(envelope + 1e-4) / NEPERS_PER_DB + (settings.gain_db - WHITE_DB)
+    grey = np.clip(1 + decibels / settings.range_db, 0, 1)
+    return (255 * grey * (0.3 + 0.7 * grey)).astype(np.uint8)  # the grey map holds weak echoes down

@@ -1,0 +1,140 @@
+"""What a probe held over a joint meets: how strongly each point scatters, mirrors and absorbs sound."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synovia.phantom.anatomy import Joint, Surfaces
+from synovia.phantom.fields import Array, bell, step
+
+NEPERS_PER_DB = float(np.log(10) / 20)
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where the probe lies, in the joint's own lengths, and in radians."""
+
+    along: float
+    across: float
+    turn: float  # 0 is longitudinal and π/2 transverse
+    rock: float  # heel to toe
+    gel: float
+
+
+@dataclass(frozen=True)
+class Tissue:
+    """Maps of (frames, rows, columns). Echoes are amplitudes, 1 being ordinary connective tissue."""
+
+    scatter: Array
+    mirror: Array
+    absorption: Array  # relative to soft tissue
+    recess: NDArray[np.bool_]
+    effusion: NDArray[np.bool_]
+    veins: Array
+    surfaces: Surfaces
+    depth: Array  # (rows, 1), in the joint's own lengths, as the surfaces are
+    spacing_mm: tuple[float, float, float]
+
+
+def _centres(count: int, spacing: float) -> Array:
+    return (np.arange(count, dtype=np.float32) + 0.5) * spacing
+
+
+def _blend(level: Array, other: Array | float, share: Array) -> None:
+    level += share * (other - level)
+
+
+def _veins(joint: Joint, along: Array, across: Array, depth: Array, surfaces: Surfaces) -> Array:
+    """How much of each point is the inside of a vein, which winds through the fat."""
+    sideways = np.min(
+        [
+            np.abs((along - x) * float(np.sin(angle)) - (across - y) * float(np.cos(angle))) / (1.6 * radius)
+            for x, y, angle, radius in joint.veins
+        ],
+        axis=0,
+    )
+    half_height = np.minimum(0.42 * (surfaces.tendon_top - surfaces.fat), 0.55)
+    upward = (depth - (surfaces.fat + surfaces.tendon_top) / 2) / half_height
+    return step(1 - np.square(sideways) - np.square(upward), 0.6)
+
+
+def sample_tissue(
+    joint: Joint, pose: Pose, size: tuple[int, int, int], spacing_mm: tuple[float, float, float]
+) -> Tissue:
+    """Sample the joint on a grid of ``size`` (frames, rows, columns) that is centred under the probe."""
+    frames, rows, columns = size
+    frame_step, row_step, column_step = (spacing / joint.scale for spacing in spacing_mm)
+    sweep = (_centres(frames, frame_step) - frames * frame_step / 2)[:, None, None]
+    lateral = _centres(columns, column_step) - columns * column_step / 2
+    depth = _centres(rows, row_step)[:, None]
+    cos, sin = float(np.cos(pose.turn)), float(np.sin(pose.turn))
+    along, across = pose.along + lateral * cos - sweep * sin, pose.across + lateral * sin + sweep * cos
+    at = joint.surfaces(along, across, gel=pose.gel, tilt=pose.rock * lateral)
+
+    def facing(surface: Array, tolerance: float) -> Array:
+        """1 where a surface is square to the beam, falling as it slopes and sends its echo elsewhere."""
+        return 1 / (1 + np.square(np.gradient(surface, column_step, axis=2) / tolerance))
+
+    def sheet(surface: Array, thickness: float, strength: Array | float) -> Array:
+        """A thin reflector. On a coarse grid it is wider and fainter, and returns the same energy."""
+        width = float(np.hypot(thickness, 0.6 * row_step))
+        return bell(depth - surface, width) * (strength * (thickness / width) ** 0.5)
+
+    mottle = joint.mottle.volume(along, across, depth, at.tendon_top)
+    patches = joint.patches.volume(along, across, depth, at.tendon_top)
+    septa = joint.septa.volume(along, across, depth, (at.fat + 2 * at.tendon_top) / 3)
+    fibrils = joint.fibrils.volume(along, across, depth, at.tendon_top)
+    edge = max(0.12, row_step)
+
+    below_skin = step(depth - at.skin, edge)
+    below_dermis = step(depth - at.fat + 0.07 * mottle, 0.35)
+    below_fat = step(depth - at.tendon_top, edge)
+    below_tendon = step(depth - at.tendon_bottom, edge)
+    thickness = at.cartilage - at.recess
+    into_recess = depth - at.recess + np.minimum(thickness, 1) * (0.16 * patches + 0.07 * mottle)
+    recess = step(into_recess, 0.55) * step(thickness - 0.15, 0.3)
+    cartilage = step(depth - at.cartilage, edge) * step(at.bone - at.cartilage - 0.1, 0.2)
+    # Fluid pools in the middle of the recess, between fronds of synovium.
+    middle = np.minimum(into_recess, at.cartilage + 0.4 - depth)
+    fluid = step(np.minimum(middle, 1.2) - 0.4 * patches - 0.08 * mottle - 2 + 2 * joint.effusion, 0.35)
+    fluid *= joint.effusion > 0
+    veins = _veins(joint, along, across, depth, at)
+    into_bone = np.maximum(depth - at.bone, 0)
+
+    level = 2.5 + 1.3 * mottle  # dermis, in decibels
+    _blend(level, -7 + 2.2 * mottle + 2 * patches, below_dermis)
+    square_on = facing(at.tendon_top, 0.25)
+    _blend(level, -11 + 13 * square_on + (1.5 + 2.5 * square_on) * fibrils, below_fat)
+    fat_pad = bell(along - 0.8, 4) * bell(across, 6)
+    _blend(level, -4 + 6 * fat_pad + 2.4 * mottle + 2.2 * patches, below_tendon)
+    _blend(level, joint.synovial_echo_db + 1.8 * mottle + 2.2 * patches, recess)
+    _blend(level, -28, np.maximum(np.maximum(fluid, cartilage), veins))
+    _blend(level, -36, 1 - below_skin)
+    # The cortex is rough enough to scatter at any angle, and rings briefly before its shadow begins.
+    cortex = facing(at.bone, 0.6)
+    _blend(
+        level, -6 + 12 * cortex + 2 * mottle - 34 * into_bone / (into_bone + 0.5), step(depth - at.bone, edge)
+    )
+    scatter = np.exp(NEPERS_PER_DB * (level - 40 * into_bone / (into_bone + 12)))
+
+    # Fascia lies where the layered field crosses 0; the field's slope in depth says how level it lies.
+    steepness = np.abs(np.gradient(septa, row_step, axis=1))
+    fascia = bell(septa, 0.02 + max(0.05, 0.5 * row_step) * steepness) * np.minimum(steepness / 4, 1.2) ** 2
+    loose = (
+        below_dermis - below_fat + 0.7 * below_tendon * (1 - fat_pad) * (1 - recess) * (depth < at.cartilage)
+    )
+    mirror = 3.2 * fascia * loose * (1 - veins) * step(patches + 0.4 * mottle + 0.2, 2.5)
+    flicker = np.exp(0.3 * joint.roughness.surface(along, across))
+    fading = np.exp(0.45 * joint.lobes.surface(across, along))
+    mirror += sheet(at.skin + 0.08, 0.08, 7 * facing(at.skin, 0.35))
+    mirror += sheet(at.tendon_top, 0.06, 2.6 * square_on * fading)
+    mirror += sheet(at.tendon_bottom, 0.06, 1.8 * square_on / fading)
+    mirror += sheet(
+        at.cartilage, 0.05, 2.2 * facing(at.cartilage, 0.12) * step(at.bone - at.cartilage - 0.3, 0.2)
+    )
+    mirror += sheet(at.bone + 0.12, 0.14, 13 * cortex**1.5 * flicker)
+
+    inside = (into_recess > 0) & (depth < at.cartilage) & (thickness > 0.15)
+    absorption = below_skin * (1 - 0.4 * recess - 0.6 * fluid - veins)
+    return Tissue(scatter, mirror, absorption, inside, inside & (fluid > 0.5), veins, at, depth, spacing_mm)

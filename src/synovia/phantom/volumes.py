@@ -1,0 +1,69 @@
+"""Sweeps across finger joints with active synovitis, and their masks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+
+from synovia.phantom.anatomy import Joint, draw_build
+from synovia.phantom.bmode import draw_settings, render_bmode
+from synovia.phantom.cohort import share_out, write_cases
+from synovia.phantom.tissue import Pose, sample_tissue
+
+FIELD_MM = (14.0, 13.0, 24.0)  # sweep, depth, width
+FINGER_JOINTS = ("MCP", "PIP", "MCP", "PIP", "DIP")
+FREQUENCY_MHZ = 15
+PATIENT_STREAM, SWEEP_STREAM = 1, 2
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """``voxels`` and ``mask`` are (frames, rows, columns)."""
+
+    voxels: NDArray[np.uint8]
+    mask: NDArray[np.bool_]
+    spacing_mm: tuple[float, float, float]
+    joint: str
+
+
+def render_sweep(patient: int, number: int, *, size: tuple[int, int, int], seed: int) -> Sweep:
+    """Scan one of a patient's joints. The anatomy depends on the seed but not on ``size``."""
+    patient_rng = np.random.default_rng([seed, PATIENT_STREAM, patient])
+    build = draw_build(patient_rng, osteoarthritis=patient_rng.random() < 0.3)
+    activity = patient_rng.uniform(2.2, 3.5)
+
+    rng = np.random.default_rng([seed, SWEEP_STREAM, patient, number])
+    kind = FINGER_JOINTS[(patient + number) % len(FINGER_JOINTS)]
+    joint = Joint(rng, kind, build, float(np.clip(rng.normal(activity, 0.45), 1.8, 4)))
+    pose = Pose(
+        rng.normal(-2.5, 1.3),
+        rng.normal(0, 0.8),
+        rng.normal(0, 0.12),
+        rng.normal(0, 0.05),
+        rng.uniform(0.2, 1.6),
+    )
+    settings = draw_settings(rng, FREQUENCY_MHZ, range_db=58, smoothing=0.4)
+    spacing = (FIELD_MM[0] / size[0], FIELD_MM[1] / size[1], FIELD_MM[2] / size[2])
+    tissue = sample_tissue(joint, pose, size, spacing)
+    return Sweep(render_bmode(rng, tissue, settings), tissue.recess, spacing, kind)
+
+
+def write_volumes(folder: Path, *, patients: int, count: int, size: tuple[int, int, int], seed: int) -> Path:
+    """Write ``count`` sweeps of ``size`` (frames, rows, columns) with masks, and return their sheet."""
+    cases = share_out(patients, count)
+    for name in ("volumes", "masks"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+
+    def write_case(patient: int, number: int) -> dict[str, object]:
+        sweep = render_sweep(patient, number, size=size, seed=seed)
+        name = f"V{patient + 1:03d}"
+        image, mask = (f"{kind}/{name}_{number + 1}.nii.gz" for kind in ("volumes", "masks"))
+        for path, voxels in ((image, sweep.voxels), (mask, sweep.mask.astype(np.uint8))):
+            volume = sitk.GetImageFromArray(voxels)
+            volume.SetSpacing(sweep.spacing_mm[::-1])
+            sitk.WriteImage(volume, folder / path)
+        return {"patient": name, "image": image, "mask": mask, "joint": sweep.joint}
+
+    return write_cases(folder / "volumes.csv", write_case, cases)
