@@ -139,6 +139,10 @@ class Run(Layout):
         text = dict.fromkeys(["prepared", "joint", "diagnosis", "vendor", "plane", "sex"], str)
         return pd.read_csv(self.cases_file(half), dtype=text, keep_default_na=False, na_values=[""])
 
+    def files(self, half: Half) -> pd.DataFrame:
+        """The paths of each ``case``'s own files. They can name patients, so the book never reads them."""
+        return pd.read_csv(self.splits_file(half), dtype=str).filter(regex="^case$|_file$")
+
     def history(self, half: Half) -> pd.DataFrame:
         """A row per ``model``, ``fold`` and ``epoch``, with ``seconds`` and the learning curves.
 

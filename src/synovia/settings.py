@@ -66,6 +66,7 @@ class Training(Settings):
     learning_rate: Annotated[float, Field(gt=0)]
     weight_decay: Annotated[float, Field(ge=0)]
     schedule: Literal["constant", "cosine"]
+    warmup_epochs: Annotated[float, Field(ge=0)]
     patience: Count | None
 
 
@@ -90,7 +91,7 @@ class Segmentation(Training):
 
 class Grading(Training):
     backbones: Names
-    size: Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
+    size: Annotated[int, Field(ge=64, le=1024)]
     weights: Annotated[Literal["pretrained", "random"] | Path, Field(union_mode="left_to_right")]
     frozen_stages: Annotated[int, Field(ge=0, le=4)]
     ordinal_weight: Annotated[float, Field(ge=0)]
@@ -110,10 +111,21 @@ class Study(Settings):
         return [half for half in HALVES if getattr(self, half)]
 
     def half(self, half: Half) -> Training:
-        settings: Training = getattr(self, half)
-        return settings
+        return self.segmentation_settings if half == "segmentation" else self.grading_settings
+
+    @property
+    def segmentation_settings(self) -> Segmentation:
+        """For code that only runs when the study has this half."""
+        assert self.segmentation, "the study has no segmentation half"
+        return self.segmentation
+
+    @property
+    def grading_settings(self) -> Grading:
+        assert self.grading, "the study has no grading half"
+        return self.grading
 
     def models(self, half: Half) -> list[str]:
         """The networks or backbones that a half trains."""
-        settings = getattr(self, half)
-        return list(settings.networks if half == "segmentation" else settings.backbones)
+        return (
+            self.segmentation_settings.networks if half == "segmentation" else self.grading_settings.backbones
+        )

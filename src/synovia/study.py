@@ -95,7 +95,9 @@ def _anchor_paths(tree: Tree, folder: Path) -> Tree:
     for section in (tree[half] for half in HALVES if isinstance(tree.get(half), dict)):
         for key in ("sheet", "weights"):
             if isinstance(section.get(key), str) and section[key] not in {"pretrained", "random"}:
-                section[key] = (folder / Path(PureWindowsPath(section[key]).as_posix()).expanduser()).resolve()
+                section[key] = (
+                    folder / Path(PureWindowsPath(section[key]).as_posix()).expanduser()
+                ).resolve()
     return tree
 
 

@@ -13,9 +13,10 @@ segmentation:
   epochs: 8
   learning_rate: 0.003
   schedule: cosine
+  warmup_epochs: 1
 
 grading:
-  size: 128
+  size: 112
   frozen_stages: 2
   folds: 2
   epochs: 4

@@ -19,6 +19,7 @@ segmentation:
   learning_rate: 0.0001
   weight_decay: 0.0001
   schedule: constant
+  warmup_epochs: 0
   patience: null
 
 grading:
@@ -37,4 +38,5 @@ grading:
   learning_rate: 0.0001
   weight_decay: 0.05
   schedule: cosine
+  warmup_epochs: 0
   patience: 12

@@ -1,0 +1,29 @@
+"""Keep a command's results from replacing the user's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from synovia.errors import InputError, raise_problems
+
+
+def claim_outputs(outputs: Sequence[Path], *, inputs: Sequence[Path], overwrite: bool) -> None:
+    """Make the folders for ``outputs``, after refusing any that is an input or, unasked, exists."""
+    protected = {path.resolve() for path in inputs}
+    problems = []
+    for path in outputs:
+        if path.resolve() in protected:
+            problems.append(f"{path} is one of the inputs, and would be replaced. Choose another --out.")
+        elif path.exists() and not overwrite:
+            problems.append(f"{path} exists already. Choose another --out, or add --overwrite.")
+    raise_problems(problems)
+    for folder in {path.parent for path in outputs}:
+        make_folder(folder)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{folder} cannot be used as a folder ({error.strerror}). Choose another --out."
+        ) from None

@@ -1,0 +1,43 @@
+"""A study from start to finish: prepare, train, test, and build the book."""
+
+from pathlib import Path
+
+from synovia.grading import prediction as grading
+from synovia.jobs import train_all
+from synovia.preparing import prepare_run
+from synovia.progress import console
+from synovia.report.book import build_book
+from synovia.runs import Run
+from synovia.segmentation import prediction as segmentation
+from synovia.settings import Study
+
+SCORE_TEST_SET = {"segmentation": segmentation.score_test_set, "grading": grading.score_test_set}
+
+
+def train_and_test(study: Study, out: Path) -> Run:
+    """Fill the run folder, carrying on from any work that it already holds."""
+    console.print("Checking and preparing the data")
+    run = prepare_run(study, out)
+    for half in study.halves:
+        cases = run.cases(half)
+        patients = cases.groupby("split")["patient"].nunique()
+        splits = ", ".join(f"{count} {split}" for split, count in patients.items())
+        console.print(f"  {half}: {len(cases)} cases from {run.source(half)}; patients: {splits}")
+
+    console.print(f"Training on the {run.record['hardware']['gpu'] or 'CPU'}")
+    train_all(run)
+    # Test cases meet a network only here, when every choice has been made.
+    for half in study.halves:
+        for model in study.models(half):
+            if not run.test_file(half, model).exists():
+                console.print(f"Testing {model}")
+                SCORE_TEST_SET[half](run, model)
+    run.write_record(run.record | {"finished": True})
+    return Run(out)
+
+
+def run_study(study: Study, out: Path) -> Path:
+    """Run ``study`` in the folder ``out`` and return its book's first page."""
+    run = train_and_test(study, out)
+    console.print("Building the book")
+    return build_book(run)

@@ -1,0 +1,119 @@
+"""Read a segmentation sheet, and check and prepare every scan in it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synovia.data.cohorts import (
+    COMMON_COLUMNS,
+    Arrays,
+    data_source,
+    load_prepared,
+    prepare_cases,
+    read_patients,
+)
+from synovia.data.masks import read_mask
+from synovia.data.sheets import read_sheet
+from synovia.data.splits import split_patients
+from synovia.data.volumes import Volume, read_volume
+from synovia.errors import InputError
+from synovia.runs import Layout
+from synovia.segmentation.model import build_study_network
+from synovia.segmentation.preparation import Grid, volume_mm3
+from synovia.settings import Segmentation
+
+
+def check_models(settings: Segmentation) -> None:
+    for name in settings.networks:
+        build_study_network(name, settings)
+
+
+def read_case(image: Path, mask: Path, settings: Segmentation) -> tuple[Volume, np.ndarray]:
+    """A scan, and its boolean mask on the same grid."""
+    scan = read_volume(image)
+    return scan, read_mask(mask, scan, values=settings.mask_values, segment=settings.segment)
+
+
+def read_cohort(
+    path: Path, settings: Segmentation, seed: int, layout: Layout
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Return a row per scan, with its split, and the facts that prediction and the book need."""
+    sheet = read_sheet(
+        path, required=["patient", "image", "mask"], optional=COMMON_COLUMNS, columns=settings.columns
+    )
+    source = data_source(sheet, settings.dataset)
+    problems: list[str] = []
+    cases = read_patients(sheet, problems)
+    files = pd.DataFrame(
+        {name: sheet.parse(name, sheet.file, problems) for name in ("image", "mask")}
+    ).dropna()
+    grid = Grid.of(settings, _first_orientation(files["image"]))
+
+    def prepare(image: Path, mask: Path) -> Arrays:
+        scan, reference = read_case(image, mask, settings)
+        upright = grid.upright(reference, scan)
+        _refuse_sparse(upright, mask)
+        return {
+            "image": grid.image(scan),
+            "mask": grid.mask(reference, scan),
+            "reference_mm3": volume_mm3(reference, scan),
+            "aspect": grid.pixel_aspect(scan)
+            * upright.shape[1]
+            / upright.shape[2]
+            * grid.size[2]
+            / grid.size[1],
+            "is_empty": not reference.any(),
+        }
+
+    preparation = (grid, settings.mask_values, settings.segment)
+    cases["prepared"] = prepare_cases(sheet, files, prepare, preparation, layout, problems)
+    measured = np.array(
+        [load_prepared(layout, key, ["reference_mm3", "is_empty"]) for key in cases["prepared"]]
+    )
+    if measured[:, 1].all():
+        raise InputError(
+            f"{path}: every mask is empty, so there is nothing to learn. Check the 'mask' column."
+        )
+    cases["reference_mm3"] = measured[:, 0].round(3)
+    cases[["split", "fold"]] = split_patients(
+        cases, sheet=path, folds=settings.folds, test_share=settings.test_share, seed=seed
+    )
+    return cases.join(files.add_suffix("_file")), {"source": source, "orientation": grid.orientation}
+
+
+def examples(cases: pd.DataFrame, layout: Layout) -> dict[str, dict[str, np.ndarray]]:
+    """The widest frame of the first scan of six patients."""
+    frames = {}
+    for case in cases.drop_duplicates("patient").head(6).itertuples():
+        image, mask, aspect = load_prepared(layout, case.prepared, ["image", "mask", "aspect"])
+        frames[case.case] = widest_frame(image=image, reference=mask) | {"aspect": aspect}
+    return frames
+
+
+def widest_frame(**volumes: np.ndarray) -> dict[str, np.ndarray]:
+    """Cut every volume (frames, rows, columns) at the frame where ``reference`` is largest."""
+    areas = np.count_nonzero(volumes["reference"], axis=(1, 2))
+    frame = areas.argmax() if areas.any() else len(areas) // 2
+    return {name: volume[frame].copy() for name, volume in volumes.items()}
+
+
+def _first_orientation(images: pd.Series) -> str | None:
+    for image in images:
+        try:
+            return read_volume(image).orientation
+        except InputError:
+            continue  # reported with its row when the scan is prepared
+    return None
+
+
+def _refuse_sparse(mask: np.ndarray, path: Path) -> None:
+    """Training would take the frames that nobody outlined for frames without synovium."""
+    outlined = np.flatnonzero(mask.any(axis=(1, 2)))
+    if len(outlined) >= 2 and np.mean(np.diff(outlined) > 1) > 0.5:
+        raise InputError(
+            f"{path} is outlined in only {len(outlined)} scattered frames, between frames {outlined[0] + 1} "
+            f"and {outlined[-1] + 1}. Training needs every frame outlined: fill the gaps, for example "
+            "with ITK-SNAP's 'Interpolate Labels'."
+        )

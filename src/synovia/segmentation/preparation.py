@@ -1,0 +1,68 @@
+"""From a scan to the network's grid and back. Training and prediction share this."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from synovia.data.volumes import Volume
+from synovia.settings import Segmentation
+
+
+@dataclass(frozen=True)
+class Grid:
+    """How a scan is laid on the network's grid of ``size`` (frames, rows, columns).
+
+    A scan is first turned to ``orientation``, that of the study's first scan, so it does not matter how
+    its file stores it. ``axes`` then names the stored axes that become frames, rows and columns.
+    """
+
+    size: tuple[int, int, int]
+    orientation: str | None
+    axes: tuple[int, int, int]
+
+    @classmethod
+    def of(cls, settings: Segmentation, orientation: str | None) -> "Grid":
+        lateral_axis = 3 - settings.sweep_axis - settings.beam_axis
+        return cls(settings.size, orientation, (settings.sweep_axis, settings.beam_axis, lateral_axis))
+
+    def upright(self, voxels: np.ndarray, scan: Volume) -> np.ndarray:
+        """Turn an array on the scan's grid to (frames, rows, columns), at full resolution."""
+        return replace(scan, voxels=voxels).reoriented(self.orientation).voxels.transpose(self.axes)
+
+    def pixel_aspect(self, scan: Volume) -> float:
+        """An upright pixel's height over its width; square if the file does not say."""
+        spacing = scan.reoriented(self.orientation).spacing_mm
+        height, width = spacing[self.axes[1]], spacing[self.axes[2]]
+        return height / width if height and width else 1.0
+
+    def image(self, scan: Volume) -> np.ndarray:
+        """The network's input, with mean 0 and deviation 1."""
+        image = _resize(self.upright(scan.voxels, scan), self.size)
+        return ((image - image.mean()) / image.std().clamp_min(1e-12)).numpy()
+
+    def mask(self, mask: np.ndarray, scan: Volume) -> np.ndarray:
+        return (_resize(self.upright(mask, scan), self.size) >= 0.5).numpy()
+
+    def restore(self, probability: np.ndarray, scan: Volume) -> np.ndarray:
+        """Turn probabilities on the network's grid into a boolean mask on the scan's own."""
+        turned = scan.reoriented(self.orientation)
+        mask = (_resize(probability, turned.voxels.transpose(self.axes).shape) > 0.5).numpy()
+        return (
+            replace(turned, voxels=mask.transpose(np.argsort(self.axes))).reoriented(scan.orientation).voxels
+        )
+
+
+def volume_mm3(mask: np.ndarray, scan: Volume) -> float:
+    """The mask's volume, or NaN if the scan's file lacks a spacing."""
+    return float(np.count_nonzero(mask) * np.prod([step or np.nan for step in scan.spacing_mm]))
+
+
+def _resize(voxels: np.ndarray, size: tuple[int, ...]) -> Tensor:
+    """Trilinear, averaging where it shrinks so that speckle does not alias; torch offers that in 2D only."""
+    frames = torch.from_numpy(np.array(voxels, np.float32, order="C"))
+    frames = F.interpolate(frames[None], size[1:], mode="bilinear", antialias=True)[0].flatten(1)
+    stack = F.interpolate(frames[None, None], (size[0], frames.shape[1]), mode="bilinear", antialias=True)
+    return stack.reshape(size)

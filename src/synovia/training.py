@@ -1,0 +1,191 @@
+"""The one training loop, for any network that a ``Task`` describes."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from synovia.devices import choose_device, mixed_precision, precision
+from synovia.errors import InputError, suggest
+from synovia.progress import ProgressFile
+from synovia.runs import FoldFiles, Run, write_table
+from synovia.settings import Half, Training
+
+
+@dataclass(frozen=True)
+class Task:
+    """What differs between the halves. Both data sets yield ``(*inputs, target)``."""
+
+    network: nn.Module
+    training_set: Dataset
+    validation_set: Dataset
+    loss: Callable[[Any, Tensor], Tensor]  # (outputs, target) -> mean over the batch
+    summarise: Callable[[Tensor, Tensor], Tensor]  # (logits, target) -> (B, K), cheap enough for every step
+    score: Callable[[np.ndarray], float]  # an epoch's summaries (cases, K) -> its point on the curve
+    tabulate: Callable[[Tensor, Tensor], pd.DataFrame]  # (logits, target) -> a row of results per case
+    keep: Literal["highest score", "lowest loss"]
+
+
+# (run, model, training cases, validation cases) -> Task
+TaskBuilder = Callable[[Run, str, pd.DataFrame, pd.DataFrame], Task]
+
+
+def train_fold(
+    run: Run, half: Half, model: str, fold: int, build_task: TaskBuilder
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Train ``model`` on one fold, unless that is done already; return its history and validation rows."""
+    if (half, model, fold) not in run.jobs():
+        jobs = [f"{name} fold {number}" for of_half, name, number in run.jobs() if of_half == half]
+        raise InputError(f"The study has no {half} job '{model} fold {fold}'. {suggest(model, jobs)}")
+
+    files = run.fold(half, model, fold)
+    if not files.is_trained:
+        files.folder.mkdir(parents=True, exist_ok=True)
+        cases = run.cases(half).query("split == 'development'")
+        training, validation = cases[cases["fold"] != fold], cases[cases["fold"] == fold]
+        torch.manual_seed(run.study.seed + fold)
+        trainer = Trainer(build_task(run, model, training, validation), run.study.half(half))
+
+        history, best_weights = trainer.fit(ProgressFile(files.progress))
+        last = trainer.tabulate()
+        trainer.network.load_state_dict(best_weights)
+        best = last if history["kept"].iloc[-1] else trainer.tabulate()
+
+        codes = validation["case"].to_numpy()
+        rows = [best.assign(checkpoint="best", case=codes), last.assign(checkpoint="last", case=codes)]
+        save_file(best_weights, files.weights)
+        write_table(pd.concat(rows), files.validation)
+        write_table(history, files.history)
+        files.progress.unlink(missing_ok=True)
+    return pd.read_csv(files.history), pd.read_csv(files.validation)
+
+
+def load_weights(network: nn.Module, files: FoldFiles, device: torch.device) -> nn.Module:
+    """Give ``network`` a fold's saved weights and make it ready to predict."""
+    if not files.weights.exists():
+        raise InputError(f"{files.weights} is missing. Use the whole folder that 'synovia run' wrote.")
+    network.load_state_dict(load_file(files.weights))
+    return network.to(device).eval()
+
+
+def learning_rate_factor(epoch: float, settings: Training) -> float:
+    """The share of the full learning rate at ``epoch``, which counts fractions from 0."""
+    if epoch < settings.warmup_epochs:
+        return epoch / settings.warmup_epochs
+    if settings.schedule == "constant" or settings.epochs <= settings.warmup_epochs:
+        return 1.0
+    done = (epoch - settings.warmup_epochs) / (settings.epochs - settings.warmup_epochs)
+    return (1 + math.cos(math.pi * done)) / 2
+
+
+class Trainer:
+    def __init__(self, task: Task, settings: Training) -> None:
+        self.task, self.settings = task, settings
+        self.device = choose_device()
+        self.network = task.network.to(self.device)
+        self.training_batches = self._loader(task.training_set, shuffle=True)
+        self.validation_batches = self._loader(task.validation_set, shuffle=False)
+
+        self.optimiser = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[settings.optimiser](
+            [weight for weight in self.network.parameters() if weight.requires_grad],
+            lr=settings.learning_rate,
+            weight_decay=settings.weight_decay,
+            fused=True,
+        )
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision(self.device) == torch.float16)
+        torch.backends.cudnn.benchmark = True  # shapes never change, so the search for kernels pays off
+
+    def fit(self, report: Callable[[float], None]) -> tuple[pd.DataFrame, dict[str, Tensor]]:
+        """Return a row per epoch and the best epoch's weights. ``report`` hears the share that is done."""
+        rows: list[dict[str, float]] = []
+        best_merit, best_epoch, best_weights = -math.inf, 0, {}
+        for epoch in range(1, self.settings.epochs + 1):
+            started = time.perf_counter()
+            train_loss, train_score = self._measure(self._train(epoch, report))
+            validation_loss, validation_score = self._measure(self._predict())
+            if not math.isfinite(train_loss + validation_loss):
+                raise FloatingPointError(f"The loss is not a number in epoch {epoch}. Lower learning_rate.")
+            rows.append(
+                {
+                    "epoch": epoch,
+                    "train_loss": train_loss,
+                    "validation_loss": validation_loss,
+                    "train_score": train_score,
+                    "validation_score": validation_score,
+                    "seconds": time.perf_counter() - started,
+                }
+            )
+
+            merit = validation_score if self.task.keep == "highest score" else -validation_loss
+            if merit > best_merit:
+                best_merit, best_epoch = merit, epoch
+                best_weights = {
+                    name: weight.to("cpu", copy=True, memory_format=torch.contiguous_format)
+                    for name, weight in self.network.state_dict().items()
+                }
+            elif epoch - best_epoch == self.settings.patience:
+                break
+        history = pd.DataFrame(rows)
+        return history.assign(kept=history["epoch"] == best_epoch), best_weights
+
+    def tabulate(self) -> pd.DataFrame:
+        """A row per validation case, for the weights as they stand."""
+        return pd.concat(self.task.tabulate(logits, target) for _, logits, target in self._predict())
+
+    def _train(self, epoch: int, report: Callable[[float], None]) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        self.network.train()
+        for step, batch in enumerate(self.training_batches):
+            # Mid-step, so that neither the first step of the warm-up nor the last of the decay is wasted.
+            position = epoch - 1 + (step + 0.5) / len(self.training_batches)
+            rate = self.settings.learning_rate * learning_rate_factor(position, self.settings)
+            self.optimiser.param_groups[0]["lr"] = rate
+
+            loss, logits, target = self._forward(batch)
+            self.scaler.scale(loss).backward()
+            self.scaler.step(self.optimiser)
+            self.scaler.update()
+            self.optimiser.zero_grad()
+            report(position / self.settings.epochs)
+            yield loss.detach(), logits.detach(), target
+
+    @torch.no_grad()
+    def _predict(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        self.network.eval()
+        yield from map(self._forward, self.validation_batches)
+
+    def _forward(self, batch: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        *inputs, target = (tensor.to(self.device, non_blocking=True) for tensor in batch)
+        with mixed_precision(self.device):
+            outputs = self.network(*inputs)
+        logits = outputs[0] if isinstance(outputs, tuple) else outputs
+        return self.task.loss(outputs, target), logits.float(), target
+
+    def _measure(self, steps: Iterator[tuple[Tensor, Tensor, Tensor]]) -> tuple[float, float]:
+        """An epoch's mean loss and its score. Nothing leaves the device until the epoch ends."""
+        losses, summaries = [], []
+        for loss, logits, target in steps:
+            losses.append(loss.expand(len(target)))
+            summaries.append(self.task.summarise(logits, target))
+        return torch.cat(losses).mean().item(), self.task.score(torch.cat(summaries).cpu().numpy())
+
+    def _loader(self, cases: Dataset, *, shuffle: bool) -> DataLoader:
+        on_gpu = self.device.type == "cuda"
+        # On the CPU, workers would only take cores from the network.
+        workers = min(8 if shuffle else 2, (os.cpu_count() or 1) - 1) if on_gpu else 0
+        return DataLoader(
+            cases,
+            self.settings.batch_size,
+            shuffle=shuffle,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=on_gpu,
+        )
