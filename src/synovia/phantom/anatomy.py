@@ -72,9 +72,9 @@ def draw_build(rng: np.random.Generator, *, osteoarthritis: bool) -> Build:
     return Build(
         size=rng.uniform(0.9, 1.1),
         skin=rng.uniform(0.75, 1.25),
-        fat=rng.uniform(0.55, 1.9),
+        fat=rng.uniform(0.65, 2.1),
         osteophytes=rng.uniform(0.4, 1.2) if osteoarthritis else rng.uniform(0, 0.3),
-        synovial_echo_db=rng.uniform(-15, -9),
+        synovial_echo_db=rng.uniform(-19, -13),
     )
 
 
@@ -109,20 +109,20 @@ class Joint:
         self.tendon_across = rng.normal(0, 0.7)
         self.clearance = rng.uniform(0.7, 1.4)
         self.cartilage = rng.uniform(0.35, 0.65)
-        self.flexion = rng.uniform(0, 0.012)
+        self.flexion = rng.uniform(0, 0.008)
         self.spurs = build.osteophytes * rng.uniform(0, 1, 2)
         self.recess_along, self.recess_across = rng.normal(-3.6, 0.6), rng.normal(0, 0.6)
         self.recess_stretch = rng.uniform(0.88, 1.1, 2)
         self.synovial_echo_db = build.synovial_echo_db + rng.normal(0, 1.2)
         self.effusion = rng.uniform(0.2, 0.7) if rng.random() < 0.45 else 0.0
         # A vein's place under the skin: along, across, direction in radians, radius.
-        self.veins = rng.uniform((-12, -7, 0, 0.3), (10, 7, np.pi, 0.7), (rng.integers(1, 4), 4)).tolist()
+        self.veins = rng.uniform((-16, -9, 0, 0.3), (14, 9, np.pi, 0.7), (rng.integers(1, 3), 4)).tolist()
         self.undulation, self.sway, self.lobes = (RandomField(rng, (size, size, 1)) for size in (4, 3, 1.8))
-        self.roughness = RandomField(rng, (0.7, 1.2, 1))
-        self.mottle = RandomField(rng, (0.5, 0.7, 0.2))
-        self.patches = RandomField(rng, (1.7, 1.7, 0.7))
-        self.septa = RandomField(rng, (2.6, 2.4, 0.27))
-        self.fibrils = RandomField(rng, (3.5, 0.35, 0.055))
+        self.roughness = RandomField(rng, (0.45, 0.6, 1))
+        self.mottle = RandomField(rng, (0.45, 0.4, 0.13))
+        self.patches = RandomField(rng, (1.3, 1.3, 0.55))
+        self.septa = RandomField(rng, (2.0, 1.8, 0.26))
+        self.fibrils = RandomField(rng, (1.9, 0.25, 0.06))
 
     def _by_hypertrophy(self, values: tuple[float, ...]) -> float:
         return float(np.interp(self.hypertrophy, HYPERTROPHY, values))
@@ -134,8 +134,9 @@ class Joint:
         proximal, distal = self.spurs.tolist()
         spurs = proximal * bell(along + 5.8, 0.7) + distal * bell(along - 2.7, 0.6)
         flank = np.abs(across) / self.proportions.half_width
-        rough = (0.015 + 0.04 * self.build.osteophytes) * self.roughness.surface(along, across)
-        return spurs * (1 + 0.3 * self.lobes.surface(along, across)) + rough - depth - 4 * flank**8
+        rough = (0.02 + 0.035 * self.build.osteophytes) * self.roughness.surface(along, across)
+        lobes = self.lobes.surface(along, across)
+        return spurs * (1 + 0.3 * lobes) + 0.06 * lobes + rough - depth - 3 * flank**6
 
     def _recess_height(self, along: Array, across: Array, floor: Array) -> tuple[Array, Array]:
         """The recess's roof, and the smoother swelling that it raises in the tissue above."""
@@ -159,7 +160,7 @@ class Joint:
         recess, swelling = self._recess_height(along, across, cartilage)
 
         sway = self.sway.surface(along, across)
-        resting = self.clearance - 0.7 * (1 - bell(along, 11)) + 0.08 * sway
+        resting = self.clearance - 0.7 * (1 - bell(along, 11)) + 0.12 * sway
         tendon_bed = soft_maximum(resting + 0.9 * swelling, recess + 0.1, 0.3)
         off_centre = (across - self.tendon_across) / self.proportions.tendon_half_width
         tendon = self.tendon * (0.15 + 0.85 * np.sqrt(np.clip(1 - np.square(off_centre), 0, 1)))
@@ -168,10 +169,10 @@ class Joint:
         rise = max(self._by_hypertrophy(ROOF_HEIGHT), 0)
 
         bend = self.flexion * np.square(along) / 2 + tilt
-        arch = 3.2 * np.square(across / self.proportions.half_width)
+        arch = 1.9 * np.square(across / self.proportions.half_width)
         line = gel + cover + 0.75 * rise + bend
         free_skin = (
-            line + 0.45 * arch - cover - 0.75 * swelling + 0.07 * self.undulation.surface(along, across)
+            line + 0.35 * arch - cover - 0.75 * swelling + 0.1 * self.undulation.surface(along, across)
         )
         skin = soft_maximum(free_skin - 0.3 * rise, 0, 0.15)  # the probe flattens what would rise past it
         fat = skin + dermis * (1 + 0.06 * sway)

@@ -10,9 +10,10 @@ from synovia.phantom.fields import Array
 from synovia.phantom.tissue import NEPERS_PER_DB, Tissue
 
 SOUND_MM_PER_US = 1.54
-PULSE_WAVELENGTHS = (3.6, 0.5, 1.45)  # deviation of the point-spread function: elevation, axial, lateral
+PULSE_WAVELENGTHS = (3.6, 0.45, 1.2)  # deviation of the point-spread function: elevation, axial, lateral
 ROUND_TRIP_DB_PER_MM_MHZ = 0.1
-WHITE_DB = 22  # the echo shown as white at no gain, above ordinary connective tissue
+ELECTRONIC_NOISE = 0.03
+WHITE_DB = 24  # the echo shown as white at no gain, above ordinary connective tissue
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ def draw_settings(
     """The controls as an operator might leave them."""
     return Settings(
         frequency_mhz,
-        rng.uniform(-4.5, 4.5),
+        rng.uniform(-4, 4),
         range_db + rng.uniform(-4, 4),
-        rng.uniform(0.7, 1.05),
+        rng.uniform(0.75, 1.05),
         smoothing,
     )
 
@@ -61,28 +62,33 @@ def speckle_envelope(
     return np.sqrt((np.square(echo[0]) + np.square(echo[1])) / 2)
 
 
+def _haze(echo: Array, row_mm: float, column_mm: float) -> Array:
+    """The clutter that keeps fluid and shadow from being black, (frames, rows, columns)."""
+    spread = ndimage.uniform_filter(echo, (1, max(round(0.8 / row_mm), 1), max(round(3 / column_mm), 1)))
+    bounced_twice = spread[:, np.arange(echo.shape[1]) // 2]  # returns late, so it is drawn twice as deep
+    return 0.05 * spread + 0.028 * bounced_twice + ELECTRONIC_NOISE
+
+
 def render_bmode(rng: np.random.Generator, tissue: Tissue, settings: Settings) -> NDArray[np.uint8]:
     """The picture on the screen, (frames, rows, columns)."""
     row_mm, column_mm = tissue.spacing_mm[1:]
     _, axial, lateral = _pulse_voxels(tissue.spacing_mm, settings.frequency_mhz)
 
-    loss = np.cumsum(
-        tissue.absorption - settings.compensation * (tissue.absorption.max(axis=2, keepdims=True) > 0.5),
-        axis=1,
-        dtype=np.float32,
-    )
+    loss = np.cumsum(tissue.absorption - settings.compensation, axis=1, dtype=np.float32)
+    loss = ndimage.uniform_filter1d(loss, max(round(1 / column_mm), 1), axis=2)  # the aperture is wide
     reaching = np.exp(loss * (-NEPERS_PER_DB * ROUND_TRIP_DB_PER_MM_MHZ * settings.frequency_mhz * row_mm))
     mirror = ndimage.gaussian_filter1d(tissue.mirror, lateral, axis=2, truncate=2.5)
-    # Side lobes and reverberation spread a haze over fluid and shadow, above the electronics' own noise.
-    spread = (1, max(round(2.4 / row_mm), 1), max(round(3 / column_mm), 1))
-    haze = 0.045 * ndimage.uniform_filter(tissue.scatter + mirror, spread) + 0.02
-    diffuse = np.sqrt(np.square(tissue.scatter) + np.square(0.45 * mirror) + np.square(haze))
-    envelope = speckle_envelope(rng, diffuse, tissue.spacing_mm, settings.frequency_mhz)
+    haze = _haze(tissue.scatter + mirror, row_mm, column_mm)
+    diffuse = np.sqrt(np.square(tissue.scatter) + np.square(0.7 * mirror) + np.square(haze))
+    power = np.square(speckle_envelope(rng, diffuse, tissue.spacing_mm, settings.frequency_mhz))
 
-    # Compounding, and a voxel that is larger than a grain of speckle, both average several looks.
-    looks = (1 + 4 * settings.smoothing) * max(0.4 / axial, 1) * max(0.4 / lateral, 1)
-    envelope = diffuse + (envelope - diffuse) / float(looks) ** 0.5
+    # Speckle reduction fills the nulls, and a voxel larger than a grain of speckle averages several grains.
+    blur = 0.55 + 0.4 * settings.smoothing
+    power = ndimage.gaussian_filter(power, (0, blur * axial, blur * lateral), truncate=2.5)
+    grains = (1 + settings.smoothing) * max(0.6 / axial, 1) * max(0.6 / lateral, 1)
+    envelope = diffuse + (np.sqrt(power) - diffuse) / float(grains) ** 0.5
     envelope = np.sqrt(np.square(envelope) + np.square(mirror)) * reaching
+
     decibels = np.log(envelope + 1e-4) / NEPERS_PER_DB + (settings.gain_db - WHITE_DB)
     grey = np.clip(1 + decibels / settings.range_db, 0, 1)
-    return (255 * grey * (0.3 + 0.7 * grey)).astype(np.uint8)  # the grey map holds weak echoes down
+    return (255 * grey * (0.25 + 0.75 * grey)).astype(np.uint8)  # the grey map holds weak echoes down

@@ -9,6 +9,7 @@ from synovia.phantom.anatomy import Joint, Surfaces
 from synovia.phantom.fields import Array, bell, step
 
 NEPERS_PER_DB = float(np.log(10) / 20)
+JOINT_SPACE_DEPTH = 3.2  # below the bone line, where the recess ends and the articular surfaces meet
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ def _veins(joint: Joint, along: Array, across: Array, depth: Array, surfaces: Su
     """How much of each point is the inside of a vein, which winds through the fat."""
     sideways = np.min(
         [
-            np.abs((along - x) * float(np.sin(angle)) - (across - y) * float(np.cos(angle))) / (1.6 * radius)
+            np.abs((along - x) * float(np.sin(angle)) - (across - y) * float(np.cos(angle))) / (1.8 * radius)
             for x, y, angle, radius in joint.veins
         ],
         axis=0,
     )
-    half_height = np.minimum(0.42 * (surfaces.tendon_top - surfaces.fat), 0.55)
+    half_height = np.minimum(0.42 * (surfaces.tendon_top - surfaces.fat), 0.45)
     upward = (depth - (surfaces.fat + surfaces.tendon_top) / 2) / half_height
-    return step(1 - np.square(sideways) - np.square(upward), 0.6)
+    return step(1 - np.square(sideways) - np.square(upward), 1.1)
 
 
 def sample_tissue(
@@ -81,8 +82,8 @@ def sample_tissue(
         width = float(np.hypot(thickness, 0.6 * row_step))
         return bell(depth - surface, width) * (strength * (thickness / width) ** 0.5)
 
-    mottle = joint.mottle.volume(along, across, depth, at.tendon_top)
-    patches = joint.patches.volume(along, across, depth, at.tendon_top)
+    mottle = joint.mottle.volume(along, across, depth, at.fat)
+    patches = joint.patches.volume(along, across, depth, at.fat)
     septa = joint.septa.volume(along, across, depth, (at.fat + 2 * at.tendon_top) / 3)
     fibrils = joint.fibrils.volume(along, across, depth, at.tendon_top)
     edge = max(0.12, row_step)
@@ -99,42 +100,52 @@ def sample_tissue(
     middle = np.minimum(into_recess, at.cartilage + 0.4 - depth)
     fluid = step(np.minimum(middle, 1.2) - 0.4 * patches - 0.08 * mottle - 2 + 2 * joint.effusion, 0.35)
     fluid *= joint.effusion > 0
-    veins = _veins(joint, along, across, depth, at)
+    veins = _veins(joint, along, across, depth + 0.06 * patches + 0.03 * mottle, at)
     into_bone = np.maximum(depth - at.bone, 0)
 
-    level = 2.5 + 1.3 * mottle  # dermis, in decibels
-    _blend(level, -7 + 2.2 * mottle + 2 * patches, below_dermis)
+    level = 1.5 + 2 * mottle  # dermis, in decibels
+    _blend(level, -8 + 3 * mottle + 2.4 * patches, below_dermis)
     square_on = facing(at.tendon_top, 0.25)
-    _blend(level, -11 + 13 * square_on + (1.5 + 2.5 * square_on) * fibrils, below_fat)
+    _blend(level, -11 + 14 * square_on + (2 + 2.5 * square_on) * fibrils + mottle + patches, below_fat)
     fat_pad = bell(along - 0.8, 4) * bell(across, 6)
-    _blend(level, -4 + 6 * fat_pad + 2.4 * mottle + 2.2 * patches, below_tendon)
-    _blend(level, joint.synovial_echo_db + 1.8 * mottle + 2.2 * patches, recess)
+    _blend(level, -3.5 + 5 * fat_pad + 3 * mottle + 2.6 * patches, below_tendon)
+    _blend(level, joint.synovial_echo_db + 2.2 * mottle + 2.4 * patches, recess)
     _blend(level, -28, np.maximum(np.maximum(fluid, cartilage), veins))
     _blend(level, -36, 1 - below_skin)
     # The cortex is rough enough to scatter at any angle, and rings briefly before its shadow begins.
     cortex = facing(at.bone, 0.6)
     _blend(
-        level, -6 + 12 * cortex + 2 * mottle - 34 * into_bone / (into_bone + 0.5), step(depth - at.bone, edge)
+        level,
+        -5 + 20 * cortex + 3.5 * mottle + 2 * patches - 48 * into_bone / (into_bone + 0.9),
+        step(depth - at.bone, edge),
     )
-    scatter = np.exp(NEPERS_PER_DB * (level - 40 * into_bone / (into_bone + 12)))
+    # Little sound finds its way down between the bones, or back.
+    sunk = np.maximum(depth - at.bone_line - JOINT_SPACE_DEPTH + 1.5, 0)
+    reaching = np.exp(-np.minimum(0.22 * np.square(sunk), 5))
+    scatter = np.exp(NEPERS_PER_DB * level) * reaching
 
     # Fascia lies where the layered field crosses 0; the field's slope in depth says how level it lies.
     steepness = np.abs(np.gradient(septa, row_step, axis=1))
-    fascia = bell(septa, 0.02 + max(0.05, 0.5 * row_step) * steepness) * np.minimum(steepness / 4, 1.2) ** 2
+    fascia = (
+        bell(septa + 0.05 * mottle, 0.02 + max(0.05, 0.5 * row_step) * steepness)
+        * np.minimum(steepness / 4, 1.2) ** 2
+    )
     loose = (
         below_dermis - below_fat + 0.7 * below_tendon * (1 - fat_pad) * (1 - recess) * (depth < at.cartilage)
     )
-    mirror = 3.2 * fascia * loose * (1 - veins) * step(patches + 0.4 * mottle + 0.2, 2.5)
-    flicker = np.exp(0.3 * joint.roughness.surface(along, across))
+    mirror = 5 * fascia * loose * (1 - veins) * step(patches + 0.7 * mottle, 3)
+    flicker = np.exp(0.35 * joint.roughness.surface(across, along))
     fading = np.exp(0.45 * joint.lobes.surface(across, along))
-    mirror += sheet(at.skin + 0.08, 0.08, 7 * facing(at.skin, 0.35))
-    mirror += sheet(at.tendon_top, 0.06, 2.6 * square_on * fading)
+    mirror += sheet(at.skin + 0.08, 0.08, 3.6 * facing(at.skin, 0.3) * flicker**0.6)
+    mirror += sheet(at.tendon_top, 0.06, 2.2 * square_on * fading * flicker)
     mirror += sheet(at.tendon_bottom, 0.06, 1.8 * square_on / fading)
     mirror += sheet(
         at.cartilage, 0.05, 2.2 * facing(at.cartilage, 0.12) * step(at.bone - at.cartilage - 0.3, 0.2)
     )
-    mirror += sheet(at.bone + 0.12, 0.14, 13 * cortex**1.5 * flicker)
+    mirror += sheet(at.bone + 0.12, 0.12, 7 * cortex**2 * flicker * fading**0.5)
+    mirror *= reaching
 
     inside = (into_recess > 0) & (depth < at.cartilage) & (thickness > 0.15)
-    absorption = below_skin * (1 - 0.4 * recess - 0.6 * fluid - veins)
+    inside &= depth < at.bone_line + JOINT_SPACE_DEPTH
+    absorption = below_skin * (1 - 0.25 * recess - 0.6 * fluid - veins)
     return Tissue(scatter, mirror, absorption, inside, inside & (fluid > 0.5), veins, at, depth, spacing_mm)

@@ -48,7 +48,7 @@ def split_severity(rng: np.random.Generator, severity: float, *, has_doppler: bo
 def _draw_pose(rng: np.random.Generator, joint: Joint, plane: str, unsteadiness: float) -> Pose:
     """The operator looks for the recess at its fullest, and nearly finds it."""
     along, across, turn, rock = (unsteadiness * rng.standard_normal(4)).tolist()
-    gel = rng.uniform(-0.7, 0.9)
+    gel = rng.uniform(-1.0, 0.7)
     if plane == "longitudinal":
         return Pose(-2.6 + 0.9 * along, joint.recess_across + 0.4 * across, 0.05 * turn, 0.04 * rock, gel)
     hollow = joint.proportions.hollow + 0.9
