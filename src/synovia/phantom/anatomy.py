@@ -59,22 +59,24 @@ RECESS_HALF_WIDTH = (3.0, 3.8, 4.8, 5.8, 6.8)
 
 @dataclass(frozen=True)
 class Build:
-    """What the joints of one patient share. Each is a factor about 1, but for the echo in decibels."""
+    """What the joints of one patient share. Each is a factor about 1, but for the echoes, in decibels."""
 
     size: float
     skin: float
     fat: float
     osteophytes: float
     synovial_echo_db: float
+    fat_echo_db: float
 
 
 def draw_build(rng: np.random.Generator, *, osteoarthritis: bool) -> Build:
     return Build(
         size=rng.uniform(0.9, 1.1),
         skin=rng.uniform(0.75, 1.25),
-        fat=rng.uniform(0.65, 2.1),
+        fat=rng.uniform(0.6, 2.5),
         osteophytes=rng.uniform(0.4, 1.2) if osteoarthritis else rng.uniform(0, 0.3),
-        synovial_echo_db=rng.uniform(-19, -13),
+        synovial_echo_db=rng.uniform(-18.5, -12.5),
+        fat_echo_db=rng.uniform(-15, -5),
     )
 
 
@@ -107,7 +109,10 @@ class Joint:
         self.fat = self.proportions.fat * build.fat * rng.uniform(0.85, 1.15)
         self.tendon = self.proportions.tendon * rng.uniform(0.8, 1.25)
         self.tendon_across = rng.normal(0, 0.7)
-        self.clearance = rng.uniform(0.7, 1.4)
+        self.clearance = rng.uniform(0.6, 1.6)
+        self.dermis = 0.85 * build.skin / self.scale**0.7
+        self.cover = self.clearance + self.tendon + self.fat + self.dermis
+        self.depth = self.cover + 0.75 * max(self._by_hypertrophy(ROOF_HEIGHT), 0)  # from skin to bone line
         self.cartilage = rng.uniform(0.35, 0.65)
         self.flexion = rng.uniform(0, 0.008)
         self.spurs = build.osteophytes * rng.uniform(0, 1, 2)
@@ -120,6 +125,7 @@ class Joint:
         self.undulation, self.sway, self.lobes = (RandomField(rng, (size, size, 1)) for size in (4, 3, 1.8))
         self.roughness = RandomField(rng, (0.45, 0.6, 1))
         self.mottle = RandomField(rng, (0.45, 0.4, 0.13))
+        self.regions = RandomField(rng, (3, 3, 1.5))
         self.patches = RandomField(rng, (1.3, 1.3, 0.55))
         self.septa = RandomField(rng, (2.0, 1.8, 0.26))
         self.fibrils = RandomField(rng, (1.9, 0.25, 0.06))
@@ -147,15 +153,20 @@ class Joint:
         reach = np.hypot(lengthwise, sideways)
         height, bulge = self._by_hypertrophy(ROOF_HEIGHT), self._by_hypertrophy(ROOF_BULGE)
         # A sagging roof is highest at its rim, and a bulging one in the middle.
-        roof = height + min(bulge, 0) * bell(reach, 0.5) - max(bulge, 0) * np.square(reach) + 0.13 * lobes
-        rim = np.sqrt(np.clip(1 - (reach * (1 + 0.07 * lobes)) ** 6, 0, 1))
+        roof = (
+            height
+            + min(bulge, 0) * bell(reach, 0.5)
+            - max(bulge, 0) * np.square(reach)
+            + (0.1 + 0.04 * max(height, 0)) * lobes
+        )
+        rim = np.sqrt(np.clip(1 - (reach * (1 + 0.09 * lobes)) ** 5, 0, 1))
         swelling = max(height + 0.3, 0) * np.exp(-np.minimum(reach**3 / 1.3, 20))
         return floor + np.maximum(roof - floor, 0) * rim, swelling
 
     def surfaces(self, along: Array, across: Array, *, gel: float, tilt: Array) -> Surfaces:
         """The surfaces under beams at ``along`` and ``across``, which ``tilt`` deepens; all (frames, 1, columns)."""
         bone = self._bone_height(along, across)
-        cap = step(along - self.proportions.hollow - 2.6, 2) * step(1.6 - along, 1)
+        cap = step(along - self.proportions.hollow - 2.6, 2) * step(0.8 - along, 0.8)
         cartilage = bone + self.cartilage * cap * (1 + step(along + 1, 3))  # steep cartilage is cut obliquely
         recess, swelling = self._recess_height(along, across, cartilage)
 
@@ -164,18 +175,15 @@ class Joint:
         tendon_bed = soft_maximum(resting + 0.9 * swelling, recess + 0.1, 0.3)
         off_centre = (across - self.tendon_across) / self.proportions.tendon_half_width
         tendon = self.tendon * (0.15 + 0.85 * np.sqrt(np.clip(1 - np.square(off_centre), 0, 1)))
-        dermis = 0.85 * self.build.skin / self.scale**0.7
-        cover = self.clearance + self.tendon + self.fat + dermis
-        rise = max(self._by_hypertrophy(ROOF_HEIGHT), 0)
 
         bend = self.flexion * np.square(along) / 2 + tilt
         arch = 1.9 * np.square(across / self.proportions.half_width)
-        line = gel + cover + 0.75 * rise + bend
+        line = gel + self.depth + bend
         free_skin = (
-            line + 0.35 * arch - cover - 0.75 * swelling + 0.1 * self.undulation.surface(along, across)
+            line + 0.35 * arch - self.cover - 0.75 * swelling + 0.1 * self.undulation.surface(along, across)
         )
-        skin = soft_maximum(free_skin - 0.3 * rise, 0, 0.15)  # the probe flattens what would rise past it
-        fat = skin + dermis * (1 + 0.06 * sway)
+        skin = soft_maximum(free_skin, 0, 0.15)  # the probe flattens what would rise past it
+        fat = skin + self.dermis * (1 + 0.06 * sway)
         tendon_top = soft_maximum(line + 0.8 * arch - tendon_bed - tendon, fat + 0.3, 0.3)
         # Where the probe presses, the joint beneath gives way with the tendon.
         line = tendon_top + tendon + tendon_bed + 0.2 * arch

@@ -13,7 +13,7 @@ SOUND_MM_PER_US = 1.54
 PULSE_WAVELENGTHS = (3.6, 0.45, 1.2)  # deviation of the point-spread function: elevation, axial, lateral
 ROUND_TRIP_DB_PER_MM_MHZ = 0.1
 ELECTRONIC_NOISE = 0.03
-WHITE_DB = 24  # the echo shown as white at no gain, above ordinary connective tissue
+WHITE_DB = 22.5  # the echo shown as white at no gain, above ordinary connective tissue
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Settings:
     range_db: float
     compensation: float  # the share of soft tissue's attenuation that time-gain compensation gives back
     smoothing: float  # speckle reduction, from 0 to 1
+    clutter: float
+    contrast: float  # how far the grey map holds weak echoes down, from 0 to 1
 
 
 def draw_settings(
@@ -33,10 +35,12 @@ def draw_settings(
     """The controls as an operator might leave them."""
     return Settings(
         frequency_mhz,
-        rng.uniform(-4, 4),
-        range_db + rng.uniform(-4, 4),
-        rng.uniform(0.75, 1.05),
-        smoothing,
+        gain_db=rng.uniform(-4, 4),
+        range_db=range_db + rng.uniform(-5, 5),
+        compensation=rng.uniform(0.75, 1.15),
+        smoothing=smoothing,
+        clutter=rng.uniform(0.5, 1.6),
+        contrast=rng.uniform(0.6, 0.95),
     )
 
 
@@ -66,7 +70,7 @@ def _haze(echo: Array, row_mm: float, column_mm: float) -> Array:
     """The clutter that keeps fluid and shadow from being black, (frames, rows, columns)."""
     spread = ndimage.uniform_filter(echo, (1, max(round(0.8 / row_mm), 1), max(round(3 / column_mm), 1)))
     bounced_twice = spread[:, np.arange(echo.shape[1]) // 2]  # returns late, so it is drawn twice as deep
-    return 0.05 * spread + 0.028 * bounced_twice + ELECTRONIC_NOISE
+    return 0.04 * spread + 0.03 * bounced_twice + ELECTRONIC_NOISE
 
 
 def render_bmode(rng: np.random.Generator, tissue: Tissue, settings: Settings) -> NDArray[np.uint8]:
@@ -78,12 +82,12 @@ def render_bmode(rng: np.random.Generator, tissue: Tissue, settings: Settings) -
     loss = ndimage.uniform_filter1d(loss, max(round(1 / column_mm), 1), axis=2)  # the aperture is wide
     reaching = np.exp(loss * (-NEPERS_PER_DB * ROUND_TRIP_DB_PER_MM_MHZ * settings.frequency_mhz * row_mm))
     mirror = ndimage.gaussian_filter1d(tissue.mirror, lateral, axis=2, truncate=2.5)
-    haze = _haze(tissue.scatter + mirror, row_mm, column_mm)
+    haze = _haze(settings.clutter * (tissue.scatter + mirror), row_mm, column_mm)
     diffuse = np.sqrt(np.square(tissue.scatter) + np.square(0.7 * mirror) + np.square(haze))
     power = np.square(speckle_envelope(rng, diffuse, tissue.spacing_mm, settings.frequency_mhz))
 
     # Speckle reduction fills the nulls, and a voxel larger than a grain of speckle averages several grains.
-    blur = 0.55 + 0.4 * settings.smoothing
+    blur = 0.5 + 0.3 * settings.smoothing
     power = ndimage.gaussian_filter(power, (0, blur * axial, blur * lateral), truncate=2.5)
     grains = (1 + settings.smoothing) * max(0.6 / axial, 1) * max(0.6 / lateral, 1)
     envelope = diffuse + (np.sqrt(power) - diffuse) / float(grains) ** 0.5
@@ -91,4 +95,4 @@ def render_bmode(rng: np.random.Generator, tissue: Tissue, settings: Settings) -
 
     decibels = np.log(envelope + 1e-4) / NEPERS_PER_DB + (settings.gain_db - WHITE_DB)
     grey = np.clip(1 + decibels / settings.range_db, 0, 1)
-    return (255 * grey * (0.25 + 0.75 * grey)).astype(np.uint8)  # the grey map holds weak echoes down
+    return (255 * grey * (1 - settings.contrast * (1 - grey))).astype(np.uint8)

@@ -84,6 +84,7 @@ def sample_tissue(
 
     mottle = joint.mottle.volume(along, across, depth, at.fat)
     patches = joint.patches.volume(along, across, depth, at.fat)
+    regions = joint.regions.volume(along, across, depth, at.fat)
     septa = joint.septa.volume(along, across, depth, (at.fat + 2 * at.tendon_top) / 3)
     fibrils = joint.fibrils.volume(along, across, depth, at.tendon_top)
     edge = max(0.12, row_step)
@@ -104,12 +105,12 @@ def sample_tissue(
     into_bone = np.maximum(depth - at.bone, 0)
 
     level = 1.5 + 2 * mottle  # dermis, in decibels
-    _blend(level, -8 + 3 * mottle + 2.4 * patches, below_dermis)
+    _blend(level, joint.build.fat_echo_db + 3 * mottle + 2.4 * patches, below_dermis)
     square_on = facing(at.tendon_top, 0.25)
     _blend(level, -11 + 14 * square_on + (2 + 2.5 * square_on) * fibrils + mottle + patches, below_fat)
     fat_pad = bell(along - 0.8, 4) * bell(across, 6)
     _blend(level, -3.5 + 5 * fat_pad + 3 * mottle + 2.6 * patches, below_tendon)
-    _blend(level, joint.synovial_echo_db + 2.2 * mottle + 2.4 * patches, recess)
+    _blend(level, joint.synovial_echo_db + 2.4 * mottle + 2.4 * patches + 2 * regions, recess)
     _blend(level, -28, np.maximum(np.maximum(fluid, cartilage), veins))
     _blend(level, -36, 1 - below_skin)
     # The cortex is rough enough to scatter at any angle, and rings briefly before its shadow begins.
@@ -147,5 +148,9 @@ def sample_tissue(
 
     inside = (into_recess > 0) & (depth < at.cartilage) & (thickness > 0.15)
     inside &= depth < at.bone_line + JOINT_SPACE_DEPTH
-    absorption = below_skin * (1 - 0.25 * recess - 0.6 * fluid - veins)
+    # Patches of poor contact and thick skin cast soft shadows through everything beneath them.
+    poor_contact = np.maximum(joint.sway.surface(2 * across, 2 * along) - 0.6, 0)
+    absorption = below_skin * (1 - 0.25 * recess - 0.6 * fluid - veins) + 4 * poor_contact * (
+        below_skin - below_dermis
+    )
     return Tissue(scatter, mirror, absorption, inside, inside & (fluid > 0.5), veins, at, depth, spacing_mm)

@@ -50,8 +50,8 @@ def _draw_pose(rng: np.random.Generator, joint: Joint, plane: str, unsteadiness:
     along, across, turn, rock = (unsteadiness * rng.standard_normal(4)).tolist()
     gel = rng.uniform(-1.0, 0.7)
     if plane == "longitudinal":
-        return Pose(-2.6 + 0.9 * along, joint.recess_across + 0.4 * across, 0.05 * turn, 0.04 * rock, gel)
-    hollow = joint.proportions.hollow + 0.9
+        return Pose(-3 + 0.8 * along, joint.recess_across + 0.4 * across, 0.05 * turn, 0.04 * rock, gel)
+    hollow = joint.proportions.hollow + 0.4
     return Pose(hollow + 0.2 * along, 0.9 * across, np.pi / 2 + 0.04 * turn, 0.04 * rock, gel - 0.4)
 
 
@@ -65,7 +65,9 @@ def _colour_box(rng: np.random.Generator, tissue: Tissue) -> tuple[int, int, int
 def render_view(rng: np.random.Generator, patient: Patient, joint: Joint, flow: float, plane: str) -> View:
     """Scan one joint in one plane, on the patient's scanner."""
     vendor = VENDORS[patient.vendor]
-    pixel_mm = joint.scale * rng.uniform(19.5, 24) / vendor.columns
+    # The operator zooms out for a joint that lies deep.
+    width = np.clip(9 + joint.depth * rng.uniform(1.5, 2.5), 18, 28)
+    pixel_mm = joint.scale * float(width) / vendor.columns
     # The external cohort's operators hold the probe less steadily and like a darker, harder picture.
     unsteadiness, range_db = (1.25, vendor.range_db - 4) if patient.external else (1, vendor.range_db)
     settings = draw_settings(rng, patient.frequency_mhz, range_db=range_db, smoothing=vendor.smoothing)

@@ -12,7 +12,7 @@ from synovia.phantom.bmode import draw_settings, render_bmode
 from synovia.phantom.cohort import share_out, write_cases
 from synovia.phantom.tissue import Pose, sample_tissue
 
-FIELD_MM = (14.0, 13.0, 24.0)  # sweep, depth, width
+FIELD_MM = (12.0, 13.0, 22.0)  # sweep, depth, width
 FINGER_JOINTS = ("MCP", "PIP", "MCP", "PIP", "DIP")
 FREQUENCY_MHZ = 15
 PATIENT_STREAM, SWEEP_STREAM = 1, 2
@@ -32,19 +32,19 @@ def render_sweep(patient: int, number: int, *, size: tuple[int, int, int], seed:
     """Scan one of a patient's joints. The anatomy depends on the seed but not on ``size``."""
     patient_rng = np.random.default_rng([seed, PATIENT_STREAM, patient])
     build = draw_build(patient_rng, osteoarthritis=patient_rng.random() < 0.3)
-    activity = patient_rng.uniform(2.2, 3.5)
+    activity = patient_rng.uniform(2.5, 3.5)
 
     rng = np.random.default_rng([seed, SWEEP_STREAM, patient, number])
     kind = FINGER_JOINTS[(patient + number) % len(FINGER_JOINTS)]
-    joint = Joint(rng, kind, build, float(np.clip(rng.normal(activity, 0.45), 1.8, 4)))
+    joint = Joint(rng, kind, build, float(np.clip(rng.normal(activity, 0.4), 2.1, 4)))
     pose = Pose(
-        rng.normal(-2.5, 1.3),
+        rng.normal(-3, 1.2),
         rng.normal(0, 0.8),
         rng.normal(0, 0.12),
         rng.normal(0, 0.05),
-        rng.uniform(0.2, 1.6),
+        rng.uniform(-0.3, 1.3),
     )
-    settings = draw_settings(rng, FREQUENCY_MHZ, range_db=58, smoothing=0.4)
+    settings = draw_settings(rng, FREQUENCY_MHZ, range_db=56, smoothing=0.4)
     spacing = (FIELD_MM[0] / size[0], FIELD_MM[1] / size[1], FIELD_MM[2] / size[2])
     tissue = sample_tissue(joint, pose, size, spacing)
     return Sweep(render_bmode(rng, tissue, settings), tissue.recess, spacing, kind)
