@@ -24,7 +24,7 @@ _TIME_OF_DAY = re.compile(r"[T ,]+\d{1,2}:\d\d.*")
 
 def parse_grade(text: str) -> int:
     """Read a synovitis grade written as 2, 2.0, 2,0, G2 or Grade 2."""
-    match = re.fullmatch(r"(?:grade|g)?\s*0?([0-3])(?:[.,]0{1,2})?", text.strip(), re.IGNORECASE)
+    match = re.fullmatch(r"(?:grade|g)?\s*0?([0-3])(?:[.,]0+)?(?:e\+00)?", text.strip(), re.IGNORECASE)
     if not match:
         raise ValueError("must be 0, 1, 2 or 3. Correct the cell, or delete the row if it was never graded.")
     return int(match[1])

@@ -105,7 +105,8 @@ def _read_dicom(path: Path, files: Sequence[Path]) -> Stack:
         headers.sort(key=lambda header: header.InstanceNumber)
     # SliceThickness is the width of the beam, not the distance that it moved.
     between = dicom.frame_tag(headers[0], "PixelMeasuresSequence", "SpacingBetweenSlices")
-    return Stack(_decode(headers), (abs(float(between or 0)) or None, *(in_plane or (None, None))))
+    row, column = in_plane or (None, None)
+    return Stack(_decode(headers), (abs(float(between or 0)) or None, row, column))
 
 
 def _decode(headers: Sequence[Dataset]) -> np.ndarray:
@@ -142,10 +143,11 @@ def _even_step(path: Path, positions: np.ndarray) -> np.ndarray:
 def _require_no_gaps(path: Path, numbers: Sequence[int]) -> None:
     """A lost frame would shrink every volume. Numbers that never count in ones may be times, and pass."""
     steps = np.diff(numbers)
-    if (steps == 1).any() and (steps > 1).any():
-        missing = numbers[int(np.argmax(steps > 1))] + 1
+    if (steps == 1).any() and (steps != 1).any():
+        at = int(np.argmax(steps != 1))
         raise InputError(
-            f"{path}: frame {missing} is missing. Put it back, or number the frames without gaps."
+            f"{path}: frame {numbers[at]} is followed by frame {numbers[at + 1]}. "
+            "Keep all the frames of one sweep together, numbered without gaps."
         )
 
 

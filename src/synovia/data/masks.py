@@ -9,7 +9,6 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from synovia.data.frames import to_grey
 from synovia.data.images import shown_pixels
 from synovia.data.reading import Stack, describe_shape
 from synovia.data.volume_files import write_nifti
@@ -77,7 +76,7 @@ def _foreground(path: Path, stack: Stack, values: Sequence[int] | None, segment:
         return _slicer_foreground(path, stack, numbers, values, segment)
     if stack.values.shape[-1] > 1 and (stack.values != stack.values[..., :1]).any():
         raise InputError(f"{path} holds several values a voxel. Export it as a label map.")
-    labels = to_grey(stack.values)
+    labels = stack.values[..., 0]
     present = np.unique(labels[labels != 0])
     if not np.allclose(present, np.rint(present), rtol=0, atol=1e-3) or not np.rint(present).all():
         raise InputError(f"{path} holds fractions, such as probabilities. Threshold it to 0 and 1 first.")
@@ -141,12 +140,19 @@ def _match_in_space(
     outside = ((centres < -0.501) | (centres > np.subtract(shape, 0.499))).any(axis=1)
     if outside.any():
         raise InputError(
-            f"{path}: {outside.sum():,} of {len(outside):,} outlined voxels lie outside the scan. {fix}"
+            f"{path}: {outside.sum():,} of {len(centres):,} outlined voxels lie outside the scan. {fix}"
         )
-    matched = ndimage.affine_transform(
-        mask, np.linalg.inv(to_scan), output_shape=shape, order=0, mode="grid-constant"
-    )
-    if len(centres) and not matched.any():
+    matched = np.zeros(shape, bool)
+    if not len(centres):
+        return matched
+    # Resample only the box around the outline, which is a small part of a long sweep.
+    reach = np.abs(to_scan[:3, :3]).sum(axis=1)
+    start = np.floor(centres.min(axis=0) - reach).clip(0).astype(int)
+    box = matched[tuple(map(slice, start, np.ceil(centres.max(axis=0) + reach).astype(int) + 1))]
+    to_mask = np.linalg.inv(to_scan)
+    offset = to_mask[:3] @ [*start, 1]
+    box[:] = ndimage.affine_transform(mask, to_mask[:3, :3], offset, box.shape, order=0, mode="grid-constant")
+    if not box.any():
         raise InputError(f"{path}: the outline is smaller than one voxel of the scan. {fix}")
     return matched
 

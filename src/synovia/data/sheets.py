@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -92,8 +92,9 @@ def read_sheet(
     if not is_workbook:
         _check_row_lengths(path, header, body)
 
-    cells = pd.DataFrame([row[1] for row in [header, *body]], index=[row[0] for row in [header, *body]])
-    cells = cells.fillna("").astype(str).rename_axis("row")
+    numbers, records = zip(header, *body, strict=True)
+    by_column = dict(enumerate(zip_longest(*records, fillvalue="")))
+    cells = pd.DataFrame(by_column, index=pd.Index(numbers, name="row"))
     table = pd.DataFrame({name: cells[keys.index(key)] for name, key in wanted.items()}, index=cells.index)
     used = cells.loc[:, (cells != "").any()]
     return Sheet(path, table.iloc[1:], used.iloc[1:].set_axis(list(used.iloc[0]), axis="columns"))
@@ -107,8 +108,12 @@ def write_sheet(table: pd.DataFrame, path: Path) -> None:
             return f"'{cell}"
         return cell
 
-    guarded = table.apply(lambda cells: cells if pd.api.types.is_numeric_dtype(cells) else cells.map(as_text))
-    guarded.rename(columns=as_text).to_csv(path, index=False, encoding="utf-8-sig")
+    def guard(cells: pd.Series) -> pd.Series:
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells
+        return pd.Series(map(as_text, cells), index=cells.index, dtype=object)  # or 1 beside None turns 1.0
+
+    table.apply(guard).rename(columns=as_text).to_csv(path, index=False, encoding="utf-8-sig")
 
 
 def _tidy(heading: str) -> str:

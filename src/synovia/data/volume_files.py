@@ -22,8 +22,9 @@ _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 def read_nifti(path: Path) -> Stack:
     """Read with nibabel, because ITK silently turns NaN, and the end of a truncated file, into zeros."""
-    image = nib.load(path, mmap=False)
-    assert isinstance(image, nib.Nifti1Image)
+    version = nib.Nifti2Image if nib.Nifti2Image.path_maybe_image(path)[0] else nib.Nifti1Image
+    # nib.load would look for scan.Nii under the name scan.nii.
+    image = version.from_file_map(version.make_file_map({"image": str(path)}), mmap=False)
     header = image.header
     check_size(path, image.shape, MAX_VOXELS)
     _require_one_volume(path, image.shape)
@@ -80,10 +81,9 @@ def read_itk(path: Path) -> Stack:
         affine[:3, :3] = np.reshape(reader.GetDirection(), (axes, axes))[:3, 2::-1] * steps
         affine[:3, 3] = reader.GetOrigin()[:3]
         return Stack(values, _spacing(steps), affine, tags)
-    stated = {float(word) for word in listed[1].split()} if listed else set()
-    return Stack(
-        values, _spacing(step if is_placed or step in stated else None for step in steps), None, tags
-    )
+    if not is_placed:
+        steps = [*map(float, listed[1].split()[-axes:] if listed else []), None, None, None][2::-1]
+    return Stack(values, _spacing(steps), None, tags)
 
 
 def _spacing(steps: Iterable[float | None]) -> Spacing:
