@@ -1,0 +1,97 @@
+"""Layers that the networks share. Feature maps are (B, C, D, H, W), stored channels-last."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+# The share of voxels that an untrained network calls foreground. Starting from a half, the first
+# hundreds of steps would go on learning that most of a scan is background.
+FOREGROUND_PRIOR = 0.02
+
+# For a batch of one whose channels × frames × rows is no more than this, PyTorch's CPU convolution
+# passes over oneDNN for a kernel that is up to 15 times slower.
+_SLOW_KERNEL_LIMIT = 20480
+
+
+def scale_channels(channels: int, width: float) -> int:
+    """Scale one of the paper's channel counts, leaving enough for a norm across channels to work."""
+    return max(4, round(channels * width))
+
+
+class Conv3(nn.Conv3d):
+    """A 3×3×3 convolution that keeps the size. ``dilation`` applies within each frame only."""
+
+    def __init__(self, in_channels: int, out_channels: int, *, dilation: int = 1, bias: bool = False) -> None:
+        spread = (1, dilation, dilation)
+        super().__init__(in_channels, out_channels, 3, padding=spread, dilation=spread, bias=bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        batch, channels, frames, rows, _ = x.shape
+        if not x.is_cpu or batch > 1 or frames < 4 or channels * frames * rows > _SLOW_KERNEL_LIMIT:
+            return super().forward(x)
+        # Two overlapping halves make a batch of two, which gets the fast kernel. They are cut with
+        # the channels last, or the slices' gradients would come back in the default layout.
+        half, x = (frames + 1) // 2, x.movedim(1, -1)
+        halves = torch.cat([x[:, : half + 1], x[:, -half - 1 :]]).movedim(-1, 1)
+        joined = super().forward(halves).movedim(1, -1).flatten(0, 1)
+        front, _, back = joined.split([half, 2 + frames % 2, frames - half])
+        return torch.cat([front, back])[None].movedim(-1, 1)
+
+
+class Pointwise(nn.Linear):
+    """A 1×1×1 convolution of feature maps, as if all were upsampled to the finest and concatenated.
+
+    Both steps are linear, so each map is convolved on its own grid and the results are upsampled
+    and added. That gives the same answer for less arithmetic, and never stores the concatenation.
+    """
+
+    def __init__(self, in_channels: int, out_channels: int, *, bias: bool = False) -> None:
+        super().__init__(in_channels, out_channels, bias=bias)
+
+    def forward(self, *maps: Tensor) -> Tensor:
+        size = max(x.shape[2:] for x in maps)
+        weights = self.weight.split([x.shape[1] for x in maps], dim=1)
+        biases = [self.bias, *[None] * (len(maps) - 1)]
+        first, *others = (
+            upsample(F.linear(x.movedim(1, -1), weight, bias).movedim(-1, 1), size)
+            for x, weight, bias in zip(maps, weights, biases, strict=True)
+        )
+        return sum(others, first)
+
+
+def logit_layer(channels: int) -> Pointwise:
+    """The last layer of a network or side output: features to one logit a voxel."""
+    layer = Pointwise(channels, 1, bias=True)
+    nn.init.constant_(layer.bias, math.log(FOREGROUND_PRIOR / (1 - FOREGROUND_PRIOR)))
+    return layer
+
+
+def upsample(x: Tensor, size: Sequence[int]) -> Tensor:
+    """Undo halvings, trilinearly: (B, C, d, h, w) to (B, C, *size).
+
+    Halving rounds an odd side up, so each axis is enlarged by a power of two and then cropped;
+    stretching it to fit would shift the features. One matrix product for each axis is faster than
+    ``F.interpolate``, above all in the backward pass.
+    """
+    x = x.movedim(1, -1)
+    for axis in (3, 2, 1):
+        shape, wanted = x.shape, size[axis - 1]
+        if shape[axis] != wanted:
+            matrix = _interpolation_matrix(shape[axis], wanted, x.device).to(x.dtype)
+            lines = x.reshape(math.prod(shape[:axis]), shape[axis], -1)
+            lines = lines[..., 0] @ matrix.T if lines.shape[-1] == 1 else matrix @ lines
+            x = lines.view(*shape[:axis], wanted, *shape[axis + 1 :])
+    return x.movedim(-1, 1)
+
+
+@lru_cache(maxsize=256)
+@torch.inference_mode(False)  # A tensor cached during inference must still be usable in training.
+def _interpolation_matrix(length: int, wanted: int, device: torch.device) -> Tensor:
+    """The weights, (wanted, length), of linear interpolation along one axis."""
+    factor = 2 ** math.ceil(math.log2(wanted / length))
+    impulses = torch.eye(length, device=device)[None]
+    return F.interpolate(impulses, scale_factor=factor, mode="linear")[0, :, :wanted].T.contiguous()
