@@ -48,7 +48,7 @@ def build_network(name: str, size: Sequence[int] = (64, 256, 256), **options: An
         options["size"] = tuple(size)
     network = NETWORKS[name](**options)
     network.register_state_dict_post_hook(_pack_weights)
-    return network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last_3d)
 
 
 def _is_positive(value: float, kind: type) -> bool:
