@@ -1,0 +1,145 @@
+"""The book's charts and pictures of scans."""
+
+from collections.abc import Mapping
+from math import ceil
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from synovia.report.style import GREY, colour, label
+from synovia.stats import Estimate
+
+INK = "#222832"  # the page swaps this colour for its own text colour
+REFERENCE = "#ffee55"
+WIDTH = 8.0  # inches: the width of a page
+
+Arrays = Mapping[str, np.ndarray]
+
+matplotlib.rcParams.update(
+    {
+        **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+        **dict.fromkeys(["figure.facecolor", "axes.facecolor"], "none"),
+        **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
+        "axes.edgecolor": GREY,
+        "axes.titlesize": 10,
+        "grid.color": GREY,
+        "grid.alpha": 0.25,
+        "font.size": 9.5,
+        "figure.constrained_layout.use": True,
+        "savefig.dpi": 110,
+        "svg.hashsalt": "synovia",
+        "text.parse_math": False,  # a $ in a user's text is a dollar sign
+    }
+)
+
+
+def scores_by_model(estimates: Mapping[str, Estimate], cases: pd.DataFrame, column: str, name: str) -> Figure:
+    """A row per model: a dot for each case, and beneath them the estimate with its interval."""
+    figure = Figure(figsize=(WIDTH, 0.7 + 0.7 * len(estimates)))
+    axes = figure.subplots()
+    for row, (model, estimate) in enumerate(estimates.items()):
+        scores = cases.loc[cases["model"] == model, column]
+        heights = row - 0.1 + np.random.default_rng(0).uniform(-0.15, 0.15, len(scores))
+        axes.scatter(scores, heights, s=24, color=colour(model), alpha=0.7, linewidths=0)
+        axes.plot([estimate.low, estimate.high], [row + 0.22] * 2, color=INK, linewidth=1.5)
+        axes.plot(estimate.value, row + 0.22, "D", color=INK, markersize=5)
+    axes.set_yticks(range(len(estimates)), [label(model) for model in estimates])
+    axes.set(xlabel=name, ylim=(len(estimates) - 0.5, -0.5))
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    return figure
+
+
+def learning_curves(history: pd.DataFrame, score: str) -> Figure:
+    """A row per model, with its loss and its score by epoch; each fold is a pair of lines."""
+    models = history["model"].unique()
+    figure = Figure(figsize=(WIDTH, 0.6 + 1.9 * len(models)))
+    grid = figure.subplots(len(models), 2, sharex=True, squeeze=False)
+    for model, (loss_axes, score_axes) in zip(models, grid, strict=True):
+        for axes, curve, name in ((loss_axes, "loss", "loss"), (score_axes, "score", score)):
+            for _, fold in history[history["model"] == model].groupby("fold"):
+                _draw_fold(axes, fold, curve, colour(model))
+            axes.set_title(f"{label(model)}: {name}", loc="left")
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            axes.grid(axis="y")
+        if model != models[0]:
+            score_axes.sharey(grid[0, 1])
+    grid[0, 1].autoscale(axis="y")
+    for axes in grid[-1]:
+        axes.set_xlabel("Epoch")
+    lines, names = grid[0, 0].get_legend_handles_labels()
+    legend = figure.legend(lines[:3], names[:3], loc="outside upper right", ncols=3)
+    for line in legend.get_lines():
+        line.set_color(INK)
+    return figure
+
+
+def confusion_matrices(counts: Mapping[str, np.ndarray], model: str) -> Figure:
+    """A titled panel for each matrix (4, 4), shaded by each cell's share of its reference grade."""
+    figure = Figure(figsize=(3.6 * len(counts), 3.3))
+    panels = figure.subplots(1, len(counts), squeeze=False)[0]
+    for axes, (title, matrix) in zip(panels, counts.items(), strict=True):
+        shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+        for (row, column), count in np.ndenumerate(matrix):
+            shade = to_rgba(colour(model), 0.05 + 0.65 * shares[row, column])
+            axes.add_patch(Rectangle((column - 0.47, row - 0.47), 0.94, 0.94, facecolor=shade))
+            weight = "bold" if row == column else "normal"
+            axes.text(column, row, str(count), ha="center", va="center", size=11, weight=weight)
+        grades, edge = range(len(matrix)), len(matrix) - 0.5
+        axes.set(xticks=grades, yticks=grades, xlim=(-0.5, edge), ylim=(edge, -0.5), aspect="equal")
+        axes.set(title=title, xlabel="Predicted grade", ylabel="Reference grade")
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+    return figure
+
+
+def scans(panels: Mapping[str, Arrays], model: str | None = None) -> Figure:
+    """Titled pictures in their true proportions.
+
+    A panel has ``image``, (rows, columns) or (rows, columns, 3). It may have ``aspect``, and the masks
+    ``reference`` and, for ``model``, ``prediction``.
+    """
+    columns = min(len(panels), 4)
+    rows = ceil(len(panels) / columns)
+    width = WIDTH / max(columns, 3)
+    tallest = max(
+        _aspect(panel) * panel["image"].shape[0] / panel["image"].shape[1] for panel in panels.values()
+    )
+    title_height = 0.15 + 0.17 * max(len(title.splitlines()) for title in panels)
+    figure = Figure(figsize=(width * columns, rows * (width * min(tallest, 1.5) + title_height)))
+    for index, (title, panel) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(rows, columns, index)
+        axes.imshow(panel["image"], cmap="gray", aspect=_aspect(panel), interpolation="bilinear")
+        axes.set_autoscale_on(False)
+        if model:
+            _draw_outline(axes, panel["prediction"], colour(model), "solid")
+        if "reference" in panel:
+            _draw_outline(axes, panel["reference"], REFERENCE, "dashed")
+        axes.set_title(title, size=9)
+        axes.set_axis_off()
+    return figure
+
+
+def _aspect(panel: Arrays) -> float:
+    return float(panel.get("aspect", 1))
+
+
+def _draw_outline(axes: Axes, mask: np.ndarray, shade: str, dashes: str) -> None:
+    padded = np.pad(mask > 0, 1)  # so that an outline closes where it meets the picture's edge
+    rows, columns = (np.arange(side) - 1 for side in padded.shape)
+    axes.contour(columns, rows, padded, levels=[0.5], colors=shade, linewidths=1.4, linestyles=dashes)
+
+
+def _draw_fold(axes: Axes, fold: pd.DataFrame, curve: str, shade: str) -> None:
+    kept, validation = fold[fold["kept"]], f"validation_{curve}"
+    dots = "." if len(fold) == 1 else ""  # a line through one epoch would not show
+    axes.plot(fold["epoch"], fold[f"train_{curve}"], f"{dots}:", color=shade, label="Training")
+    axes.plot(fold["epoch"], fold[validation], f"{dots}-", color=shade, label="Validation")
+    axes.plot(kept["epoch"], kept[validation], "o", color=shade, label="Best epoch")

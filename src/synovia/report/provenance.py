@@ -1,0 +1,41 @@
+"""The settings, hardware and software behind a half's results."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from synovia.report.style import counted
+from synovia.runs import Run
+from synovia.settings import Half
+
+# These hold a path or the sheet's own headings, or stand in every caption already.
+UNLISTED = {"sheet", "columns", "dataset"}
+
+
+def settings_table(run: Run, half: Half) -> pd.DataFrame:
+    """The settings under their names in a study file, in two columns of pairs. No path is shown."""
+    settings = {"seed": run.study.seed} | run.study.half(half).model_dump(exclude=UNLISTED, exclude_none=True)
+    cells = [cell for name, value in settings.items() for cell in (name, _written(value))]
+    cells += [""] * (-len(cells) % 4)
+    rows = [cells[start : start + 4] for start in range(0, len(cells), 4)]
+    return pd.DataFrame(rows, columns=["Setting", "Value"] * 2)
+
+
+def machine(run: Run, half: Half) -> str:
+    """How long training took, on what, and with which packages."""
+    hardware, seconds = run.record["hardware"], run.history(half)["seconds"].sum()
+    duration = f"{seconds / 60:,.0f} minutes" if seconds >= 120 else counted(round(seconds), "second")
+    gpu = f"the GPU {hardware['gpu']}" if hardware["gpu"] else "no GPU"
+    versions = ", ".join(f"{package} {version}" for package, version in run.record["versions"].items())
+    return (
+        f"The training epochs took {duration} in all, on {hardware['cpu']} "
+        f"({counted(hardware['cores'], 'core')}) with {gpu}. Software: {versions}."
+    )
+
+
+def _written(value: object) -> str:
+    if isinstance(value, Path):
+        return "from a local file"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    return str(value)

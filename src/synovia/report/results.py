@@ -1,0 +1,197 @@
+"""What the two results chapters share: the headline, the comparison of models, and validation scores."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from synovia.project import PROJECT
+from synovia.report import page
+from synovia.report.cohort import Cohort
+from synovia.report.style import SPLITS, counted, label, number, span, with_interval
+from synovia.runs import Run
+from synovia.settings import Half
+from synovia.stats import CONFIDENCE, Estimate
+
+
+class Results(ABC):
+    """One half's scores, as tables of text and as sentences that hold whichever way the scores fall."""
+
+    half: Half
+    score: str  # the headline score's name
+    paper_model: str  # the model that the paper proposes
+    other_scores: dict[str, str]  # by column, the names of the scores that stand beside the headline
+    quoted_scores: dict[str, str]  # likewise, for the scores that the paper gives
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.cohort = Cohort(run, self.half)
+        self.models = run.study.models(self.half)
+        self.best = run.best_model(self.half)
+        self.history = run.history(self.half)
+        self._held_out = run.test(self.half)
+        self.splits = [split for split in SPLITS if (self._held_out["split"] == split).any()]
+
+    @abstractmethod
+    def estimate(self, cases: pd.DataFrame) -> Estimate:
+        """The headline score of one model's held-out cases."""
+
+    @abstractmethod
+    def validation_estimate(self, cases: pd.DataFrame) -> Estimate:
+        """The score that training tracks, for one model's validation cases."""
+
+    @abstractmethod
+    def difference(self, cases: pd.DataFrame, others: pd.DataFrame, confidence: float) -> Estimate:
+        """One model's headline score minus another's, on the same cases in the same order."""
+
+    @abstractmethod
+    def scores(self, cases: pd.DataFrame) -> dict[str, float]:
+        """Every score of one model's held-out cases, by column."""
+
+    @abstractmethod
+    def reservation(self, estimate: Estimate) -> str:
+        """Why a score or its interval is missing or weak, if it is."""
+
+    def cases(self, model: str, split: str = "test") -> pd.DataFrame:
+        """One model's results on one held-out split. The test and the external test are never pooled."""
+        chosen = (self._held_out["model"] == model) & (self._held_out["split"] == split)
+        return self._held_out[chosen].sort_values("case", ignore_index=True)
+
+    @cached_property
+    def headline(self) -> Estimate:
+        return self.estimate(self.cases(self.best))
+
+    def finding(self, split: str = "test") -> str:
+        """The chosen model's score on a held-out split, with its interval, its n and its source."""
+        cases = self.cases(self.best, split)
+        estimate = self.estimate(cases)
+        interval = f" (95% interval {span(estimate)})" if estimate.has_interval else ""
+        return (
+            f"On {self.cohort.source}, the {self.score} of {label(self.best)} is {number(estimate.value)}"
+            f"{interval}, over the {SPLITS[split].lower()} set of {self.cohort.size(cases)}."
+        )
+
+    def choice(self) -> str:
+        """Why the headline is this model's."""
+        name, scores = label(self.best), self._fold_means
+        if len(self.models) == 1:
+            return f"{name} is the only model in this run."
+        if (scores == scores[self.best]).sum() != 1:
+            return f"Validation scores do not single out a model; {name} is the first listed of those level."
+        return f"{name} scored highest of {len(scores)} models on validation data; test cases had no say."
+
+    def comparison(self) -> list[str]:
+        """A sentence for each other model: is the chosen one better on the test set?"""
+        others = [model for model in self.models if model != self.best]
+        if not others:
+            return ["With one model there is nothing to compare. Name more in the study to compare them."]
+        confidence = 1 - (1 - CONFIDENCE) / len(others)  # Bonferroni
+        sentences = []
+        for other in others:
+            gap = self.difference(self.cases(self.best), self.cases(other), confidence)
+            sentences.append(self._verdict(other, gap, confidence))
+        if len(others) > 1:
+            sentences.append(
+                f"The intervals are widened to allow for {len(others)} comparisons (Bonferroni)."
+            )
+        return [*sentences, self.reservation(self.headline)]
+
+    def test_table(self, split: str = "test") -> pd.DataFrame:
+        rows = []
+        for model in self.models:
+            cases = self.cases(model, split)
+            scores = self.scores(cases)
+            others = [number(scores[column]) for column in self.other_scores]
+            rows.append([self._marked(model), with_interval(self.estimate(cases)), *others])
+        headline = f"{self.score[0].upper()}{self.score[1:]} (95% interval)"
+        return pd.DataFrame(rows, columns=["Model", headline, *self.other_scores.values()])
+
+    def test_caption(self, split: str = "test") -> str:
+        folds = len(self.run.folds(self.half))
+        averaged = f" Each model's prediction is the average of its {folds} folds." if folds > 1 else ""
+        return (
+            f"{SPLITS[split]} set: {self.cohort.size(self.cases(self.best, split))}. "
+            f"★ marks the model that gives the headline.{averaged} {self.cohort.credit}"
+        )
+
+    def validation_table(self) -> pd.DataFrame:
+        checkpoints = self.run.validation(self.half).groupby(["model", "checkpoint"])
+        rows = [
+            [
+                self._marked(model),
+                *(
+                    with_interval(self.validation_estimate(checkpoints.get_group((model, checkpoint))))
+                    for checkpoint in ("best", "last")
+                ),
+                number(self._fold_means[model]),
+            ]
+            for model in self.models
+        ]
+        columns = ["Model", "Best epoch (optimistic)", "Last epoch", "Mean of folds' best (optimistic)"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def validation_caption(self) -> str:
+        validated = self.cohort.cases[self.cohort.cases["fold"] > 0]
+        return (
+            f"{self.cohort.size(validated)}, each scored by weights that were not trained on it, with 95% "
+            f"intervals. The last column chooses the model (★). {self.cohort.credit}"
+        )
+
+    def progress(self) -> str:
+        """Whether longer training might have helped."""
+        last_epochs = self.history.groupby(["model", "fold"]).tail(1)
+        unfinished = int(last_epochs["kept"].sum())
+        if not unfinished:
+            return "Every training had its best epoch before its last."
+        return (
+            f"The best epoch was the last in {unfinished} of {counted(len(last_epochs), 'training')}, "
+            "so more epochs might raise the scores."
+        )
+
+    def paper_table(self) -> pd.DataFrame:
+        """This run's held-out scores, each followed by the paper's where it gives them."""
+        quoted = pd.read_csv(PROJECT / "data" / "quoted" / f"{self.half}.csv", index_col=["model", "split"])
+        rows = []
+        for split in self.splits:
+            for model in dict.fromkeys([*self.models, self.paper_model]):
+                origins = {}
+                if model in self.models:
+                    origins[f"This run: {self.cohort.source}"] = self.scores(self.cases(model, split))
+                if (model, split) in quoted.index:
+                    origins[page.QUOTED] = quoted.loc[(model, split)]
+                rows += [
+                    [
+                        label(model),
+                        SPLITS[split],
+                        origin,
+                        *(number(scores[key]) for key in self.quoted_scores),
+                    ]
+                    for origin, scores in origins.items()
+                ]
+        return pd.DataFrame(rows, columns=["Model", "Set", "Source", *self.quoted_scores.values()])
+
+    @cached_property
+    def _fold_means(self) -> pd.Series:
+        return self.history.query("kept").groupby("model")["validation_score"].mean()
+
+    def _marked(self, model: str) -> str:
+        return label(model) + (" ★" if model == self.best else "")
+
+    def _verdict(self, other: str, gap: Estimate, confidence: float) -> str:
+        ours, theirs = label(self.best), label(other)
+        if np.isnan(gap.value):
+            return f"{ours} and {theirs} cannot be compared, since a score is undefined."
+        detail = f"{self.score} of {ours} minus that of {theirs} is {number(gap.value)}"
+        if not gap.has_interval:
+            return (
+                f"On {self.cohort.source}, the {detail}, but with no interval neither can be called better."
+            )
+        if gap.low > 0:
+            verdict = f"{ours} does better than {theirs}"
+        elif gap.high < 0:
+            verdict = f"{theirs} does better than {ours}, against the choice made on validation data"
+        else:
+            verdict = f"the test set does not show that either {ours} or {theirs} is better"
+        interval = f"paired {100 * confidence:.3g}% interval {span(gap)}"
+        return f"On {self.cohort.source}, {verdict}: the {detail} ({interval})."

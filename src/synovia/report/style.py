@@ -1,0 +1,56 @@
+"""One name and one colour for each model, and one way to write a number."""
+
+from zlib import crc32
+
+import numpy as np
+
+from synovia.stats import Estimate
+
+# Paul Tol's "vibrant" scheme, which colour-blind readers can tell apart, on white and on black.
+ORANGE, BLUE, TEAL, MAGENTA, CYAN, RED, GREY = (
+    "#ee7733", "#0077bb", "#009988", "#ee3377", "#33bbee", "#cc3311", "#999999",
+)  # fmt: skip
+
+MODELS = {
+    "unet3d": ("3D UNet", BLUE),
+    "daf3d": ("DAF3D", TEAL),
+    "swin_unetr": ("Swin UNETR", CYAN),
+    "unetr_pp": ("UNETR++", MAGENTA),
+    "transunet": ("TransUNet", GREY),
+    "swindaf3d": ("SwinDAF3D", ORANGE),
+    "swindaf3d_fast": ("SwinDAF3D-fast", RED),
+    "swin_t": ("Swin-T", ORANGE),
+    "resnet50": ("ResNet-50", BLUE),
+    "densenet121": ("DenseNet-121", TEAL),
+    "efficientnet_b0": ("EfficientNet-B0", MAGENTA),
+}
+SPARE_COLOURS = (CYAN, RED, GREY)  # no named backbone has these
+
+SPLITS = {"development": "Development", "test": "Test", "external": "External test"}
+HALF_TITLES = {"segmentation": "Outlining in 3D", "grading": "Grading from 0 to 3"}
+CASE_NOUNS = {"segmentation": "volume", "grading": "view"}
+
+
+def label(model: str) -> str:
+    return MODELS[model][0] if model in MODELS else model
+
+
+def colour(model: str) -> str:
+    return MODELS[model][1] if model in MODELS else SPARE_COLOURS[crc32(model.encode()) % len(SPARE_COLOURS)]
+
+
+def number(value: float) -> str:
+    return "undefined" if np.isnan(value) else f"{value:z.3f}".replace("-", "−")
+
+
+def span(estimate: Estimate) -> str:
+    return f"{number(estimate.low)} to {number(estimate.high)}"
+
+
+def with_interval(estimate: Estimate) -> str:
+    """``0.812 (0.780 to 0.845)``, or the value alone where there is no interval."""
+    return number(estimate.value) + (f" ({span(estimate)})" if estimate.has_interval else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

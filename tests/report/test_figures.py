@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from synovia.report import figures, page
+from synovia.report.cohort import Cohort
+from synovia.report.segmentation import SegmentationResults
+from synovia.runs import write_groups
+
+
+@pytest.mark.parametrize("aspect", [0.3, 1, 2.5])
+def test_scans_keep_their_true_proportions(aspect):
+    figure = figures.scans({"S001": {"image": np.eye(20, 40), "aspect": np.array(aspect)}})
+    figure.draw_without_rendering()
+    box = figure.axes[0].images[0].get_window_extent()
+    assert box.height / box.width == pytest.approx(20 * aspect / 40)
+
+
+def test_an_outline_lies_around_its_own_pixels():
+    mask = np.zeros((10, 12), bool)
+    mask[0:3, 5:9] = True
+    outline = figures.scans({"S001": {"image": mask, "reference": mask}}).axes[0].collections[0]
+    assert outline.get_paths()[0].get_extents().extents == pytest.approx([4.5, -0.5, 8.5, 2.5])
+
+
+def test_a_confusion_matrix_has_the_reference_in_its_rows():
+    counts = np.zeros((4, 4), int)
+    counts[3, 1] = 7
+    axes = figures.confusion_matrices({"Test": counts}, "swin_t").axes[0]
+    assert [text.get_position() for text in axes.texts if text.get_text() == "7"] == [(1, 3)]
+    assert axes.get_ylabel() == "Reference grade"
+
+
+def test_text_in_a_figure_stays_text(shown):
+    page.figure(figures.scans({r"--><script> $\frac$": {"image": np.eye(4)}}), '"><script>')
+    assert "<script>" not in shown[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_test_case_with_an_empty_prediction_is_drawn(tmp_path, make_run, shown):
+    run = make_run(tmp_path, "segmentation.networks=unet3d")
+    case, arrays = run.outlines("unet3d").popitem()
+    write_groups({case: arrays | {"prediction": np.zeros((32, 32), bool)}}, run.outlines_file("unet3d"))
+    SegmentationResults(run).show_outlines()
+    assert f"Only case: {case}" in shown[0]
+
+
+def test_show_scans_turns_a_users_pictures_on(tmp_path, make_run, shown):
+    run = make_run(tmp_path, "show_scans=true", source="Ward 7")
+    SegmentationResults(run).show_outlines()
+    Cohort(run, "grading").show_examples()
+    assert [html.count("<image") for html in shown] == [3, 8]
