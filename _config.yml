@@ -16,11 +16,12 @@ parse:
 
 sphinx:
   config:
-    # Jupyter Book's own list, without the extensions that fetch scripts from the internet.
+    # Jupyter Book's own list, cut to what the book uses: Thebe would load a script from the internet.
     extensions:
       - myst_nb
       - jupyter_book
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc

@@ -10,7 +10,7 @@ run = shown_run()
 cohorts = [Cohort(run, half) for half in run.study.halves]
 
 for cohort in cohorts:
-    page.answer(cohort.origin(), cohort.separation())
+    page.answer(cohort.origin(), cohort.labels(), cohort.separation())
 
 # %% [markdown]
 # ## How were they split?

@@ -5,12 +5,15 @@
 from synovia.report import figures, page, provenance
 from synovia.report.book import shown_run
 from synovia.report.grading import GradingResults
+from synovia.report.style import number
 
 run = shown_run()
 results = GradingResults(run)
 cohort = results.cohort
 
 page.answer(results.finding(), results.reservation(results.headline), results.choice(), cohort.caveat())
+if run.study.grading_settings.weights == "random":
+    page.say("This run started from random weights; the paper starts from pretrained ones.")
 
 # %% [markdown]
 # *Quadratic κ* measures agreement with the reference grades: 1 is perfect, and 0 is what chance would give.
@@ -45,7 +48,11 @@ results.show_confusion()
 # %%
 if "external" in results.splits:
     external = results.estimate(results.cases(results.best, "external"))
-    page.say(results.finding("external"), results.reservation(external))
+    page.say(
+        results.finding("external"),
+        f"On the test set it is {number(results.headline.value)}. Part of any gap is chance.",
+        results.reservation(external),
+    )
     page.table(results.test_table("external"), results.test_caption("external"))
 else:
     page.say(
@@ -71,8 +78,7 @@ page.say(results.progress())
 #
 # *Vision transformer-based ordinal model for semi-quantitative synovitis grading on musculoskeletal
 # ultrasound: a retrospective study with internal and external validation* had two private test sets, each
-# of 188 images from 47 patients. Those are other scans than these, so its figures give context, not a
-# target.
+# of 188 images from 47 patients. Those scans are not these, so its figures give context, not a target.
 
 # %%
 page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2. {cohort.caveat()}")
@@ -87,7 +93,8 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2
 # Grades have an order, which plain cross-entropy ignores. So the loss also asks three yes-or-no questions,
 # “is the grade above $t$?”, and a prediction far from the reference grade $y$ gets more of them wrong:
 #
-# $$L = - w_y \log p_y + \frac{\lambda}{3} \sum_{t=0}^{2} \text{BCE} \left( y > t, \; \sum_{k > t} p_k \right)$$
+# $$L = - w_y \, \log \, p_y
+#   + \frac{\lambda}{3} \sum_{t=0}^{2} \text{BCE} \left( y > t, \; p_{t+1} + \dots + p_3 \right)$$
 #
 # BCE is binary cross-entropy, $w_y$ is the weight of grade $y$, and $\lambda$ is the setting
 # `ordinal_weight`, which is 0.5 in the paper.

@@ -32,7 +32,7 @@ for results in halves:
 
 # %%
 for results in halves:
-    page.say(results.cohort.origin())
+    page.say(results.cohort.origin(), results.cohort.labels())
 
 # %% [markdown]
 # [The cohort](cohort.py) describes the cases and how they were split.

@@ -50,7 +50,8 @@ page.table(
 )
 page.figure(
     figures.learning_curves(results.history, "Dice"),
-    f"A pair of lines for each fold. Networks whose losses have more terms lie higher. {cohort.credit}",
+    "A pair of lines for each fold. With attention modules the training loss has nine terms and the "
+    f"validation loss one, so compare their shapes, not their heights. {cohort.credit}",
 )
 page.say(results.progress())
 
@@ -59,7 +60,7 @@ page.say(results.progress())
 #
 # *SwinDAF3D: Pyramid Swin Transformers with Deep Attentive Features for Automated Finger Joint Segmentation
 # in 3D Ultrasound Images for Rheumatoid Arthritis Assessment* tested each network's best fold on 30 private
-# volumes of finger joints. Those are other scans than these, so its figures give context, not a target.
+# volumes of finger joints. Those scans are not these, so its figures give context, not a target.
 
 # %%
 page.table(results.paper_table(), f"Quoted rows are from the paper's Table 2. {GRIDS} {cohort.caveat()}")
@@ -77,7 +78,7 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's Table 2. {G
 # plus a cross-entropy:
 #
 # $$L = 1 - \frac{2 \sum_i p_i g_i}{\sum_i p_i^2 + \sum_i g_i^2}
-#   - \frac{1}{N} \sum_i \left[ g_i \log p_i + (1 - g_i) \log (1 - p_i) \right]$$
+#   - \frac{1}{N} \sum_i \left[ g_i \, \log \, p_i + (1 - g_i) \, \log (1 - p_i) \right]$$
 #
 # A network with attention modules also draws an outline from each scale $k$, before and after attention.
 # That makes nine terms, with the weights $w_k$ = 0.4, 0.5, 0.7 and 0.8:

@@ -11,14 +11,14 @@ def test_a_single_split_names_its_validation_patients(tmp_path, make_run):
 
 
 def test_traits_count_empty_cells_and_skip_empty_columns(tmp_path, make_run):
-    traits = {"joint": ["MCP", "NA", None], "age": [40, 60, None], "vendor": [None]}
+    traits = {"joint": ["MCP", "NA", None], "age": [40, 60, "90+"], "vendor": [None]}
     table = Cohort(make_run(tmp_path, traits=traits), "segmentation").trait_table()
     assert table.to_numpy().tolist() == [
         ["Joint", "MCP", "8 (33%)", "6 (33%)"],
         ["", "NA", "8 (33%)", "6 (33%)"],
         ["", "Not recorded", "8 (33%)", "6 (33%)"],
         ["Age, years", "Median (quartiles)", "50 (40 to 60)", "50 (40 to 60)"],
-        ["", "Not recorded", "8 (33%)", "6 (33%)"],
+        ["", "No number given", "8 (33%)", "6 (33%)"],
     ]
 
 
@@ -26,7 +26,7 @@ def test_rare_values_are_gathered_and_still_add_up(tmp_path, make_run):
     run = make_run(tmp_path, traits={"diagnosis": [f"note {number}" for number in range(30)]})
     table = Cohort(run, "segmentation").trait_table()
     assert len(table) == 9
-    assert sum(int(cell.split()[0]) for cell in table["Development (n = 24)"]) == 24
+    assert sum(int(cell.split()[0]) for cell in table.iloc[:, 2]) == 24
 
 
 @pytest.mark.parametrize("other", [3, 41], ids=["fold", "split"])

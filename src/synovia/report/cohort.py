@@ -44,8 +44,12 @@ class Cohort:
         return f"{counted(len(cases), self.noun)} from {counted(cases['patient'].nunique(), patient)}"
 
     def origin(self) -> str:
-        made = " A program made both the pictures and their reference labels." if self.is_phantom else ""
-        return f"{self.title} uses {self.source}: {self.size(self.cases)}.{made}"
+        return f"{self.title} uses {self.source}: {self.size(self.cases)}."
+
+    def labels(self) -> str:
+        if self.is_phantom:
+            return "A program made both the pictures and their reference labels."
+        return "The reference labels came with the data."
 
     def caveat(self) -> str:
         """What phantom results are good for; nothing on real scans."""
@@ -84,7 +88,7 @@ class Cohort:
             if column in self.cases and self.cases[column].notna().any():
                 block = self._measure(column) if column in MEASURES else self._categories(column)
                 rows += [["" if index else trait, *row] for index, row in enumerate(block)]
-        headings = [f"{name} (n = {len(cases):,})" for name, cases in self.splits.items()]
+        headings = [f"{name} (n\u00a0=\u00a0{len(cases):,})" for name, cases in self.splits.items()]
         return pd.DataFrame(rows, columns=["Trait", "Value", *headings])
 
     def show_examples(self) -> None:
@@ -112,9 +116,10 @@ class Cohort:
         return [[name, *self._shares(member)] for name, member in members if member.any()]
 
     def _measure(self, column: str) -> list[list[str]]:
-        rows = [["Median (quartiles)", *(_quartiles(cases[column]) for cases in self.splits.values())]]
-        missing = self.cases[column].isna()
-        return [*rows, ["Not recorded", *self._shares(missing)]] if missing.any() else rows
+        values = pd.to_numeric(self.cases[column], errors="coerce")  # a sheet may give an age as "90+"
+        rows = [["Median (quartiles)", *(_quartiles(values[cases.index]) for cases in self.splits.values())]]
+        missing = values.isna()
+        return [*rows, ["No number given", *self._shares(missing)]] if missing.any() else rows
 
     def _shares(self, member: pd.Series) -> list[str]:
         parts = [member[cases.index] for cases in self.splits.values()]

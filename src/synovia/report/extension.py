@@ -12,9 +12,9 @@ from latex2mathml.converter import convert
 from myst_nb.core.execute import ExecutionError
 from myst_nb.sphinx_ext import OUTPUT_FOLDER
 from nbformat import NotebookNode
+from rich.text import Text
 from sphinx.application import Sphinx
 from sphinx.config import Config
-from sphinx.util.console import strip_escape_sequences
 from sphinx.writers.html5 import HTML5Translator
 
 from synovia.errors import InputError
@@ -28,7 +28,7 @@ KERNEL = "synovia-book"
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", _start_build, priority=950)  # the table of contents is read at 900
     app.connect("build-finished", _report_failed_chapter)
-    app.add_html_math_renderer("mathml", (_write_formula, None), (_write_formula, None))  # type: ignore[arg-type]
+    app.add_html_math_renderer("mathml", (_write_formula, None), (_write_formula, None))
 
 
 def read_chapter(text: str) -> NotebookNode:
@@ -77,7 +77,7 @@ def _forget_last_build(app: Sphinx) -> None:
 
 def _report_failed_chapter(app: Sphinx, error: Exception | None) -> None:
     if isinstance(error, ExecutionError):
-        raise SystemExit(f"The chapter {error} failed.\n{strip_escape_sequences(str(error.__cause__))}")
+        raise SystemExit(f"The chapter {error} failed.\n{Text.from_ansi(str(error.__cause__)).plain}")
 
 
 def _write_formula(writer: HTML5Translator, node: nodes.Element) -> None:

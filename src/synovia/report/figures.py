@@ -40,17 +40,17 @@ matplotlib.rcParams.update(
 
 
 def scores_by_model(estimates: Mapping[str, Estimate], cases: pd.DataFrame, column: str, name: str) -> Figure:
-    """A row per model: a dot for each case, and beneath them the estimate with its interval."""
+    """A row per model: a dot for each case's score (0 to 1), above the estimate with its interval."""
     figure = Figure(figsize=(WIDTH, 0.7 + 0.7 * len(estimates)))
     axes = figure.subplots()
     for row, (model, estimate) in enumerate(estimates.items()):
         scores = cases.loc[cases["model"] == model, column]
         heights = row - 0.1 + np.random.default_rng(0).uniform(-0.15, 0.15, len(scores))
-        axes.scatter(scores, heights, s=24, color=colour(model), alpha=0.7, linewidths=0)
+        axes.scatter(scores, heights, s=24, color=colour(model), alpha=0.85, linewidths=0)
         axes.plot([estimate.low, estimate.high], [row + 0.22] * 2, color=INK, linewidth=1.5)
         axes.plot(estimate.value, row + 0.22, "D", color=INK, markersize=5)
     axes.set_yticks(range(len(estimates)), [label(model) for model in estimates])
-    axes.set(xlabel=name, ylim=(len(estimates) - 0.5, -0.5))
+    axes.set(xlabel=name, xlim=np.clip(axes.get_xlim(), -0.01, 1.01), ylim=(len(estimates) - 0.5, -0.5))
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
@@ -106,8 +106,8 @@ def scans(panels: Mapping[str, Arrays], model: str | None = None) -> Figure:
     A panel has ``image``, (rows, columns) or (rows, columns, 3). It may have ``aspect``, and the masks
     ``reference`` and, for ``model``, ``prediction``.
     """
-    columns = min(len(panels), 4)
-    rows = ceil(len(panels) / columns)
+    rows = ceil(len(panels) / 4)
+    columns = ceil(len(panels) / rows)
     width = WIDTH / max(columns, 3)
     tallest = max(
         _aspect(panel) * panel["image"].shape[0] / panel["image"].shape[1] for panel in panels.values()

@@ -56,8 +56,8 @@ class GradingResults(Results):
             return f"{opening} every test view."
         return (
             f"{opening} {(error == 0).sum():,} of {counted(len(cases), 'test view')}. It is one grade off in "
-            f"{(error.abs() == 1).sum():,} and further off in {(error.abs() > 1).sum():,}; it grades "
-            f"{(error > 0).sum():,} too high and {(error < 0).sum():,} too low."
+            f"{(error.abs() == 1).sum():,} and further off in {(error.abs() > 1).sum():,}. Its grade "
+            f"is too high in {(error > 0).sum():,} and too low in {(error < 0).sum():,}."
         )
 
     def show_confusion(self) -> None:

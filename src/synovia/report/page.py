@@ -65,7 +65,7 @@ def figure(drawing: Figure, caption: str) -> None:
     svg = file.getvalue()
     svg = svg[svg.index("<svg") :].replace(INK, "currentColor")
     template = Markup(
-        '<figure class="exhibit"><div class="scrolls" role="img" aria-label="{0}">{1}</div>'
+        '<figure class="exhibit"><div role="img" aria-label="{0}">{1}</div>'
         "<figcaption>{0}</figcaption></figure>"
     )
     _show(template.format(caption, Markup(svg)))

@@ -85,7 +85,7 @@ class Results(ABC):
         """A sentence for each other model: is the chosen one better on the test set?"""
         others = [model for model in self.models if model != self.best]
         if not others:
-            return ["With one model there is nothing to compare. Name more in the study to compare them."]
+            return ["This run has one model. Name more in the study, and they are compared here."]
         confidence = 1 - (1 - CONFIDENCE) / len(others)  # Bonferroni
         sentences = []
         for other in others:
