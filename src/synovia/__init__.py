@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from synovia.runs import Run
     from synovia.segmentation.networks import build_network
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "Run", "build_network", "read_image", "read_volume"]
 
 # Imported on first use, so that the command line and the book's chapters do not wait for torch.

@@ -9,8 +9,10 @@ from typing import Any
 
 import papermill
 from IPython.core.getipython import get_ipython
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import KernelManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
 
 from synovia.errors import InputError, JobError, suggest
@@ -38,19 +40,35 @@ def train_all(run: Run) -> None:
                 execute(PROJECT / "notebooks" / f"train_{half}.ipynb", files.notebook, parameters, kernel)
 
 
+class Kernel(AsyncKernelManager):
+    """Asynchronous, because with the blocking manager papermill waits for a dead kernel for ever."""
+
+    _last_client: AsyncKernelClient | None = None
+
+    def client(self, **options: Any) -> AsyncKernelClient:
+        self.disconnect()  # papermill leaves its sockets open when the kernel is not its own
+        self._last_client = super().client(**options)
+        return self._last_client
+
+    def disconnect(self) -> None:
+        if self._last_client:
+            self._last_client.stop_channels()
+
+
 @contextmanager
-def start_kernel() -> Iterator[KernelManager]:
+def start_kernel() -> Iterator[Kernel]:
     # With no folders to search, "python3" is this environment's Python, whatever kernels the user has.
-    kernel = KernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    kernel.start_kernel(extra_arguments=["--HistoryManager.enabled=False", "--log-level=ERROR"])
+    kernel = Kernel(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    run_sync(kernel.start_kernel)(extra_arguments=["--HistoryManager.enabled=False", "--log-level=ERROR"])
     try:
         yield kernel
     finally:
+        kernel.disconnect()
         if kernel.has_kernel:
-            kernel.shutdown_kernel(now=True)
+            run_sync(kernel.shutdown_kernel)(now=True)
 
 
-def execute(notebook: Path, executed: Path, parameters: dict[str, Any], kernel: KernelManager) -> None:
+def execute(notebook: Path, executed: Path, parameters: dict[str, Any], kernel: Kernel) -> None:
     """Run ``notebook`` and save it, outputs and all, as ``executed``."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:

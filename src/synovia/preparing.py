@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from synovia import __version__
 from synovia.data.sheets import write_sheet
 from synovia.devices import describe_hardware
 from synovia.errors import InputError
@@ -22,7 +23,7 @@ from synovia.study import load_study
 
 COHORTS: dict[Half, ModuleType] = {"segmentation": segmentation_cohort, "grading": grading_cohort}
 CASE_PREFIX = {"segmentation": "S", "grading": "G"}
-RECORDED_PACKAGES = ["synovia", "torch", "torchvision", "timm", "torchio", "numpy", "pandas", "scikit-learn"]
+RECORDED_PACKAGES = ["torch", "torchvision", "timm", "torchio", "numpy", "pandas", "scikit-learn"]
 
 
 def open_run(run_dir: str | None, study: str | None, changes: Sequence[str] = ()) -> Run:
@@ -47,7 +48,7 @@ def prepare_run(study: Study, out: Path) -> Run:
     record: dict[str, Any] = {
         "finished": False,
         "hardware": describe_hardware(),
-        "versions": {package: version(package) for package in RECORDED_PACKAGES},
+        "versions": {"synovia": __version__} | {package: version(package) for package in RECORDED_PACKAGES},
     }
     record = (earlier.record if earlier else record) | {"study": study.model_dump(mode="json")}
     if not earlier:

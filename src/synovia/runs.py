@@ -176,8 +176,8 @@ class Run(Layout):
     def examples(self, half: Half) -> dict[str, dict[str, np.ndarray]]:
         """A few development cases as the networks see them, by case code.
 
-        Segmentation: ``image`` and ``reference`` (rows, columns), and ``aspect``, a pixel's height over its
-        width. Grading: ``grey`` (rows, columns, 3), and ``doppler`` where the case has one.
+        Each has ``aspect``, a pixel's height over its width. Segmentation: ``image`` and ``reference``
+        (rows, columns). Grading: ``grey`` (rows, columns, 3), and ``doppler`` where the case has one.
         """
         return _read_groups(self.examples_file(half))
 

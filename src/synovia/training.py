@@ -102,7 +102,7 @@ class Trainer:
             fused=True,
         )
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision(self.device) == torch.float16)
-        torch.backends.cudnn.benchmark = True  # shapes never change, so the search for kernels pays off
+        torch.backends.cudnn.benchmark = True  # shapes recur, so the search for kernels pays off
 
     def fit(self, report: Callable[[float], None]) -> tuple[pd.DataFrame, dict[str, Tensor]]:
         """Return a row per epoch and the best epoch's weights. ``report`` hears the share that is done."""

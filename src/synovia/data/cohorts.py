@@ -10,15 +10,29 @@ import numpy as np
 import pandas as pd
 
 from synovia.data.cells import parse_split
-from synovia.data.sheets import Sheet
+from synovia.data.sheets import Sheet, read_sheet
 from synovia.data.volumes import read_stack
-from synovia.errors import InputError, raise_problems
+from synovia.errors import InputError, raise_problems, suggest
 from synovia.runs import PHANTOMS, Layout
+from synovia.settings import Training
 
 Arrays = dict[str, Any]
 
 TRAITS = ["joint", "diagnosis", "vendor", "plane", "sex", "age", "frequency_mhz"]
-COMMON_COLUMNS = ["split", "source", *TRAITS]
+
+
+def read_study_sheet(path: Path, settings: Training, *, required: list[str], optional: list[str]) -> Sheet:
+    """Read a half's sheet. A mistyped name under ``columns`` would otherwise drop that column unseen."""
+    optional = ["split", "source", *TRAITS, *optional]
+    raise_problems(
+        [
+            f"{path}: 'columns' gives a heading for '{name}', which is not a column that Synovia reads. "
+            + suggest(name, required + optional)
+            for name in settings.columns
+            if name not in required + optional
+        ]
+    )
+    return read_sheet(path, required=required, optional=optional, columns=settings.columns)
 
 
 def read_patients(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
@@ -47,6 +61,11 @@ def data_source(sheet: Sheet, dataset: str) -> str:
         raise InputError(
             f"{sheet.path}, row {simulated.idxmax()}: source is '{PHANTOMS}', but other rows are not. "
             "Phantoms are never mixed with real scans: delete their rows."
+        )
+    if dataset == PHANTOMS and not simulated.all():
+        raise InputError(
+            f"{sheet.path} was not written by 'synovia phantoms', so the book cannot call it '{PHANTOMS}'. "
+            "Give 'dataset' another name."
         )
     return PHANTOMS if simulated.all() else dataset
 

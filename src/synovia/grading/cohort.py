@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synovia.data.cells import parse_dates, parse_grade
-from synovia.data.cohorts import COMMON_COLUMNS, data_source, load_prepared, prepare_cases, read_patients
-from synovia.data.sheets import read_sheet
+from synovia.data.cohorts import data_source, load_prepared, prepare_cases, read_patients, read_study_sheet
 from synovia.data.splits import split_patients
 from synovia.errors import InputError
 from synovia.grading.model import build_backbone
@@ -28,9 +27,8 @@ def read_cohort(
     path: Path, settings: Grading, seed: int, layout: Layout
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Return a row per view, with its split, and the facts that prediction and the book need."""
-    optional = [*COMMON_COLUMNS, "doppler", "date"]
-    sheet = read_sheet(
-        path, required=["patient", "grey", "grade"], optional=optional, columns=settings.columns
+    sheet = read_study_sheet(
+        path, settings, required=["patient", "grey", "grade"], optional=["doppler", "date"]
     )
     source = data_source(sheet, settings.dataset)
     problems: list[str] = []
@@ -62,8 +60,8 @@ def examples(cases: pd.DataFrame, layout: Layout) -> dict[str, dict[str, np.ndar
     """The first two views of each grade."""
     pictures = {}
     for case in cases.groupby("grade").head(2).sort_values("grade", kind="stable").itertuples():
-        grey, doppler, has_doppler = load_prepared(layout, case.prepared, INPUTS)
-        pictures[case.case] = {"grey": grey.transpose(1, 2, 0)}
+        grey, doppler, has_doppler, aspect = load_prepared(layout, case.prepared, [*INPUTS, "aspect"])
+        pictures[case.case] = {"grey": grey.transpose(1, 2, 0), "aspect": aspect}
         if has_doppler:
             pictures[case.case]["doppler"] = doppler.transpose(1, 2, 0)
     return pictures

@@ -22,7 +22,7 @@ def build_backbone(name: str, weights: Literal["pretrained", "random"] | Path) -
     """A timm network from (B, 3, H, W) to features (B, F). A path holds ``<name>.safetensors``."""
     if name not in BACKBONES:
         raise InputError(f"There is no backbone called '{name}'. {suggest(name, BACKBONES)}")
-    options = BACKBONES[name] | {"num_classes": 0}
+    options: dict[str, Any] = BACKBONES[name] | {"num_classes": 0}
     if weights == "random":
         return timm.create_model(**options)
 

@@ -1,6 +1,8 @@
 """Grade views with a run's folds: the held-out test sets, and new sheets."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,13 +12,14 @@ import torch
 from torch.utils.data import default_collate
 
 from synovia.data.cohorts import load_prepared
-from synovia.data.sheets import read_sheet, write_sheet
+from synovia.data.sheets import Sheet, read_sheet, write_sheet
 from synovia.devices import choose_device, mixed_precision
 from synovia.errors import InputError, raise_problems
 from synovia.grading.metrics import PROBABILITIES, prediction_table
 from synovia.grading.model import Grader, build_backbone
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
 from synovia.outputs import claim_outputs
+from synovia.progress import console
 from synovia.runs import Run, write_table
 from synovia.training import load_weights
 
@@ -67,8 +70,7 @@ def grade_sheet(run: Run, path: Path, out: Path, *, overwrite: bool = False) -> 
     settings = run.study.grading_settings
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the grades are written as CSV. Give --out a name that ends in .csv.")
-    columns = {name: heading for name, heading in settings.columns.items() if name in INPUTS}
-    sheet = read_sheet(path, required=["grey"], optional=["doppler"], columns=columns)
+    sheet = _read_new_views(path, settings.columns)
     problems = [
         f"{path} already has a column '{heading}', which the result needs. Rename or delete it."
         for heading in sheet.original
@@ -77,6 +79,9 @@ def grade_sheet(run: Run, path: Path, out: Path, *, overwrite: bool = False) -> 
     files = view_files(sheet, problems)
     raise_problems(problems)
     claim_outputs([out], inputs=[path], overwrite=overwrite)
+    if run.record["grading"]["fused"] != files["doppler"].notna().any():
+        lacking = "sheet names" if run.record["grading"]["fused"] else "model was trained on"
+        console.print(f"The {lacking} no Doppler pictures, so the grades rest on grey-scale alone.")
 
     def views() -> Iterable[list[np.ndarray]]:
         for row, grey, doppler in files.itertuples():
@@ -94,3 +99,12 @@ def grade_sheet(run: Run, path: Path, out: Path, *, overwrite: bool = False) -> 
     )
     write_sheet(graded, out)
     return graded
+
+
+def _read_new_views(path: Path, columns: dict[str, str]) -> Sheet:
+    """Take the study's own headings where the new sheet has them, and otherwise the standard ones."""
+    read = partial(read_sheet, path, required=["grey"], optional=["doppler"])
+    for names in (("grey", "doppler"), ("grey",), ("doppler",)):
+        with suppress(InputError):
+            return read(columns={name: columns[name] for name in names if name in columns})
+    return read()

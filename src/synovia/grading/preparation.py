@@ -21,14 +21,19 @@ def view_files(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
 
 
 def prepare_view(grey: Path, doppler: Path | None, *, size: int) -> dict[str, np.ndarray]:
-    """The grader's ``INPUTS``: two uint8 pictures (3, size, size), and whether the second one is real."""
+    """The grader's ``INPUTS``: two uint8 pictures (3, size, size), and whether the second one is real.
+
+    With them comes ``aspect``, the height over the width of a pixel of the squared picture.
+    """
+    pixels = read_image(grey).pixels
     return {
-        "grey": _prepare_picture(grey, size),
-        "doppler": _prepare_picture(doppler, size) if doppler else np.zeros((3, size, size), np.uint8),
+        "aspect": np.array(pixels.shape[0] / pixels.shape[1]),
+        "grey": _square(pixels, size),
+        "doppler": _square(read_image(doppler).pixels, size) if doppler else np.zeros((3, size, size), np.uint8),
         "has_doppler": np.array(doppler is not None),
     }
 
 
-def _prepare_picture(path: Path, size: int) -> np.ndarray:
-    picture = Image.fromarray(read_image(path).pixels).resize((size, size), Image.Resampling.BILINEAR)
+def _square(pixels: np.ndarray, size: int) -> np.ndarray:
+    picture = Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR)
     return np.asarray(picture.convert("RGB")).transpose(2, 0, 1).copy()

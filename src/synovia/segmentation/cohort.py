@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from synovia.data.cohorts import (
-    COMMON_COLUMNS,
     Arrays,
     data_source,
     load_prepared,
     prepare_cases,
     read_patients,
+    read_study_sheet,
 )
 from synovia.data.masks import read_mask
-from synovia.data.sheets import read_sheet
 from synovia.data.splits import split_patients
 from synovia.data.volumes import Volume, read_volume
 from synovia.errors import InputError
@@ -40,9 +39,7 @@ def read_cohort(
     path: Path, settings: Segmentation, seed: int, layout: Layout
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Return a row per scan, with its split, and the facts that prediction and the book need."""
-    sheet = read_sheet(
-        path, required=["patient", "image", "mask"], optional=COMMON_COLUMNS, columns=settings.columns
-    )
+    sheet = read_study_sheet(path, settings, required=["patient", "image", "mask"], optional=[])
     source = data_source(sheet, settings.dataset)
     problems: list[str] = []
     cases = read_patients(sheet, problems)
@@ -111,9 +108,9 @@ def _first_orientation(images: pd.Series) -> str | None:
 def _refuse_sparse(mask: np.ndarray, path: Path) -> None:
     """Training would take the frames that nobody outlined for frames without synovium."""
     outlined = np.flatnonzero(mask.any(axis=(1, 2)))
-    if len(outlined) >= 2 and np.mean(np.diff(outlined) > 1) > 0.5:
+    is_scattered = len(outlined) > 1 and np.mean(np.diff(outlined) > 1) > 0.5
+    if is_scattered or (len(outlined) == 1 and len(mask) >= 16):
         raise InputError(
-            f"{path} is outlined in only {len(outlined)} scattered frames, between frames {outlined[0] + 1} "
-            f"and {outlined[-1] + 1}. Training needs every frame outlined: fill the gaps, for example "
-            "with ITK-SNAP's 'Interpolate Labels'."
+            f"{path} is outlined in only {len(outlined)} separate frame(s) of {len(mask)}. Training needs "
+            "every frame outlined: fill the gaps, for example with ITK-SNAP's 'Interpolate Labels'."
         )

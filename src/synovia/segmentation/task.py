@@ -47,7 +47,7 @@ class Sweeps(Dataset):
             case = self.augment(
                 tio.Subject(image=tio.ScalarImage(tensor=image), mask=tio.LabelMap(tensor=mask))
             )
-            image, mask = case["image"].data, case["mask"].data
+            image, mask = (part.data for part in case.get_images(intensity_only=False))
         return image, mask
 
 

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NOTEBOOKS := $(wildcard notebooks/*.py)
+
+.PHONY: run test gpu-check notebooks reference
+
+run: .venv/installed  ## Train the demo study, build its book and print the path of the first page
+	$(BIN)/synovia run demo
+
+test: .venv/installed-test  ## Every check that CI runs
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m pytest --nbval --nbval-current-env
+
+# On a machine that cannot install anything, name a Python that has the packages: GPU_PYTHON=python3
+gpu-check: $(if $(GPU_PYTHON),,.venv/installed-test)  ## Both training notebooks on CUDA, at the papers' sizes
+	PYTHONPATH="$(CURDIR)/src:$$PYTHONPATH" $(or $(GPU_PYTHON),$(BIN)/python) -m pytest -m gpu -s tests/test_gpu.py
+
+notebooks: .venv/installed  ## Pair the notebooks again, and store the numbers that 'make test' expects
+	$(BIN)/jupytext --sync $(NOTEBOOKS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" CUDA_VISIBLE_DEVICES= $(BIN)/jupytext --to ipynb --execute $(NOTEBOOKS)
+
+reference: .venv/installed  ## Train the reference study, and copy what the book reads to data/reference
+	$(BIN)/synovia run data/studies/reference.yml
+	rm -rf data/reference && mkdir data/reference
+	tar -C runs/reference -c --exclude=cache --exclude=phantoms --exclude=book --exclude=splits.csv \
+		--exclude='*.safetensors' --exclude='*.ipynb' . | tar -C data/reference -x
+
+.venv/installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-test: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	touch $@

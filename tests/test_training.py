@@ -1,0 +1,63 @@
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+from torch.utils.data import TensorDataset
+
+from synovia.study import load_study
+from synovia.training import Task, Trainer, learning_rate_factor
+
+
+def settings(**changes):
+    return load_study("paper").grading.model_copy(update=changes)
+
+
+def line_task(validation_slope, keep="lowest loss"):
+    """Fit y = x from a slope of 0, and validate on y = validation_slope * x."""
+    network, x = nn.Linear(1, 1, bias=False), torch.ones(4, 1)
+    nn.init.zeros_(network.weight)
+    return Task(
+        network,
+        TensorDataset(x, x),
+        TensorDataset(x, validation_slope * x),
+        loss=F.mse_loss,
+        summarise=lambda output, _: output,
+        score=lambda outputs: float(outputs.mean()),
+        tabulate=lambda output, _: pd.DataFrame(output.numpy()),
+        keep=keep,
+    )
+
+
+STEADY = {"learning_rate": 0.01, "weight_decay": 0, "schedule": "constant", "epochs": 20}
+
+
+def test_early_stopping_waits_for_its_patience_and_keeps_the_best_weights():
+    # Under a steady gradient Adam moves by its learning rate each step, so it passes 0.05 in epoch 5.
+    history, weights = Trainer(line_task(0.05), settings(**STEADY, patience=3)).fit(lambda _: None)
+    assert history["epoch"].tolist() == list(range(1, 9))
+    assert history.query("kept")["epoch"].tolist() == [5]
+    assert weights["weight"].item() == pytest.approx(0.05, abs=1e-3)
+
+
+def test_keeping_the_highest_score_ignores_the_loss_and_reports_progress():
+    shares = []
+    history, _ = Trainer(line_task(0.05, "highest score"), settings(**STEADY, patience=3)).fit(shares.append)
+    assert history.query("kept")["epoch"].tolist() == [20]
+    assert shares == pytest.approx([(step + 0.5) / 20 for step in range(20)])
+
+
+def test_a_loss_that_is_not_a_number_stops_the_training():
+    with pytest.raises(FloatingPointError, match="epoch 1"):
+        Trainer(line_task(float("nan")), settings()).fit(lambda _: None)
+
+
+def test_the_cosine_schedule_is_torchs():
+    optimiser = torch.optim.SGD([nn.Parameter(torch.zeros(1))], lr=1)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 100)
+    for epoch in range(100):
+        assert learning_rate_factor(epoch, settings()) == pytest.approx(schedule.get_last_lr()[0])
+        optimiser.step()
+        schedule.step()
+    warming = settings(warmup_epochs=2, epochs=12)
+    assert [learning_rate_factor(epoch, warming) for epoch in (0.5, 2, 7)] == pytest.approx([0.25, 1, 0.5])
