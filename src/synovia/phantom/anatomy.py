@@ -53,6 +53,7 @@ PROPORTIONS = {
 HYPERTROPHY = (0, 1, 2, 3, 4)
 ROOF_HEIGHT = (-2.0, -1.25, 0.0, 1.5, 3.3)
 ROOF_BULGE = (-0.2, -0.2, -0.3, 0.0, 2.2)
+LINING = (0.0, 0.55, 1.1, 1.1, 1.1)  # its least thickness in the hollow behind the head
 RECESS_HALF_LENGTH = (6.5, 7.0, 7.6, 8.6, 9.8)
 RECESS_HALF_WIDTH = (3.0, 3.8, 4.8, 5.8, 6.8)
 
@@ -67,16 +68,20 @@ class Build:
     osteophytes: float
     synovial_echo_db: float
     fat_echo_db: float
+    capsule_echo_db: float
+    cortex: float
 
 
 def draw_build(rng: np.random.Generator, *, osteoarthritis: bool) -> Build:
     return Build(
         size=rng.uniform(0.9, 1.1),
         skin=rng.uniform(0.75, 1.25),
-        fat=rng.uniform(0.6, 2.5),
+        fat=rng.uniform(0.5, 2.7),
         osteophytes=rng.uniform(0.4, 1.2) if osteoarthritis else rng.uniform(0, 0.3),
         synovial_echo_db=rng.uniform(-18.5, -12.5),
-        fat_echo_db=rng.uniform(-15, -5),
+        fat_echo_db=rng.uniform(-17, -4),
+        capsule_echo_db=rng.uniform(-5.5, -1),
+        cortex=rng.uniform(0.7, 1.5),
     )
 
 
@@ -107,14 +112,15 @@ class Joint:
             for points in map(np.array, self.proportions.bones)
         ]
         self.fat = self.proportions.fat * build.fat * rng.uniform(0.85, 1.15)
-        self.tendon = self.proportions.tendon * rng.uniform(0.8, 1.25)
+        self.tendon = self.proportions.tendon * rng.uniform(0.75, 1.35)
+        self.tendon_echo_db = rng.uniform(-1.5, 4.5)
         self.tendon_across = rng.normal(0, 0.7)
-        self.clearance = rng.uniform(0.6, 1.6)
+        self.clearance = rng.uniform(0.5, 1.9)
         self.dermis = 0.85 * build.skin / self.scale**0.7
         self.cover = self.clearance + self.tendon + self.fat + self.dermis
         self.depth = self.cover + 0.75 * max(self._by_hypertrophy(ROOF_HEIGHT), 0)  # from skin to bone line
         self.cartilage = rng.uniform(0.35, 0.65)
-        self.flexion = rng.uniform(0, 0.008)
+        self.flexion = rng.uniform(0, 0.014)
         self.spurs = build.osteophytes * rng.uniform(0, 1, 2)
         self.recess_along, self.recess_across = rng.normal(-3.6, 0.6), rng.normal(0, 0.6)
         self.recess_stretch = rng.uniform(0.88, 1.1, 2)
@@ -133,12 +139,16 @@ class Joint:
     def _by_hypertrophy(self, values: tuple[float, ...]) -> float:
         return float(np.interp(self.hypertrophy, HYPERTROPHY, values))
 
+    def _spur_height(self, along: Array, width: float) -> Array:
+        """Osteophytes, at the margins of the cartilage on either side of the gap."""
+        proximal, distal = self.spurs.tolist()
+        return proximal * bell(along + 5.8, width) + distal * bell(along - 2.7, width)
+
     def _bone_height(self, along: Array, across: Array) -> Array:
         along = along + 0.015 * np.square(across)  # the joint line curves back at the sides
         # Outside its own stretch a bone's outline is NaN, which fmin passes over.
         depth = np.fmin(np.fmin.reduce([bone(along) for bone in self.bones]), 9).astype(np.float32)
-        proximal, distal = self.spurs.tolist()
-        spurs = proximal * bell(along + 5.8, 0.7) + distal * bell(along - 2.7, 0.6)
+        spurs = self._spur_height(along, 0.7)
         flank = np.abs(across) / self.proportions.half_width
         rough = (0.02 + 0.035 * self.build.osteophytes) * self.roughness.surface(along, across)
         lobes = self.lobes.surface(along, across)
@@ -161,10 +171,11 @@ class Joint:
         )
         rim = np.sqrt(np.clip(1 - (reach * (1 + 0.09 * lobes)) ** 5, 0, 1))
         swelling = max(height + 0.3, 0) * np.exp(-np.minimum(reach**3 / 1.3, 20))
-        return floor + np.maximum(roof - floor, 0) * rim, swelling
+        hollow = bell(along - self.proportions.hollow, 2) * bell(sideways, 0.9)
+        return floor + np.maximum((roof - floor) * rim, self._by_hypertrophy(LINING) * hollow), swelling
 
     def surfaces(self, along: Array, across: Array, *, gel: float, tilt: Array) -> Surfaces:
-        """The surfaces under beams at ``along`` and ``across``, which ``tilt`` deepens; all (frames, 1, columns)."""
+        """The surfaces under beams at ``along`` and ``across`` (frames, 1, columns), deepened by ``tilt``."""
         bone = self._bone_height(along, across)
         cap = step(along - self.proportions.hollow - 2.6, 2) * step(0.8 - along, 0.8)
         cartilage = bone + self.cartilage * cap * (1 + step(along + 1, 3))  # steep cartilage is cut obliquely
@@ -172,7 +183,8 @@ class Joint:
 
         sway = self.sway.surface(along, across)
         resting = self.clearance - 0.7 * (1 - bell(along, 11)) + 0.12 * sway
-        tendon_bed = soft_maximum(resting + 0.9 * swelling, recess + 0.1, 0.3)
+        lift = soft_maximum(0.9 * swelling, self._spur_height(along, 4), 0.1)
+        tendon_bed = soft_maximum(resting + lift, recess + 0.1, 0.3)
         off_centre = (across - self.tendon_across) / self.proportions.tendon_half_width
         tendon = self.tendon * (0.15 + 0.85 * np.sqrt(np.clip(1 - np.square(off_centre), 0, 1)))
 

@@ -24,6 +24,7 @@ class Settings:
     gain_db: float
     range_db: float
     compensation: float  # the share of soft tissue's attenuation that time-gain compensation gives back
+    sliders_db: tuple[float, ...]  # further gain, at even steps of depth
     smoothing: float  # speckle reduction, from 0 to 1
     clutter: float
     contrast: float  # how far the grey map holds weak echoes down, from 0 to 1
@@ -35,9 +36,10 @@ def draw_settings(
     """The controls as an operator might leave them."""
     return Settings(
         frequency_mhz,
-        gain_db=rng.uniform(-4, 4),
+        gain_db=rng.uniform(-3, 5),
         range_db=range_db + rng.uniform(-5, 5),
-        compensation=rng.uniform(0.75, 1.15),
+        compensation=rng.uniform(0.72, 1.08),
+        sliders_db=tuple(rng.uniform(-3.5, 3.5, 5)),
         smoothing=smoothing,
         clutter=rng.uniform(0.5, 1.6),
         contrast=rng.uniform(0.6, 0.95),
@@ -51,7 +53,7 @@ def _pulse_voxels(spacing_mm: tuple[float, float, float], frequency_mhz: float) 
 def speckle_envelope(
     rng: np.random.Generator, scatter: Array, spacing_mm: tuple[float, float, float], frequency_mhz: float
 ) -> Array:
-    """The echo's envelope, before compression, from scatterers of strength ``scatter`` (frames, rows, columns).
+    """The envelope, before compression, of scatterers of strength ``scatter`` (frames, rows, columns).
 
     Each voxel holds many scatterers, so its echo is a complex Gaussian. The point-spread function adds
     neighbours coherently, which makes speckle, and keeps the mean power at ``scatter`` squared.
@@ -78,12 +80,13 @@ def render_bmode(rng: np.random.Generator, tissue: Tissue, settings: Settings) -
     row_mm, column_mm = tissue.spacing_mm[1:]
     _, axial, lateral = _pulse_voxels(tissue.spacing_mm, settings.frequency_mhz)
 
-    loss = np.cumsum(tissue.absorption - settings.compensation, axis=1, dtype=np.float32)
+    loss = np.cumsum(tissue.absorption() - settings.compensation, axis=1, dtype=np.float32)
     loss = ndimage.uniform_filter1d(loss, max(round(1 / column_mm), 1), axis=2)  # the aperture is wide
     reaching = np.exp(loss * (-NEPERS_PER_DB * ROUND_TRIP_DB_PER_MM_MHZ * settings.frequency_mhz * row_mm))
-    mirror = ndimage.gaussian_filter1d(tissue.mirror, lateral, axis=2, truncate=2.5)
-    haze = _haze(settings.clutter * (tissue.scatter + mirror), row_mm, column_mm)
-    diffuse = np.sqrt(np.square(tissue.scatter) + np.square(0.7 * mirror) + np.square(haze))
+    scatter = tissue.scatter()
+    mirror = ndimage.gaussian_filter1d(tissue.mirror(), lateral, axis=2, truncate=2.5)
+    haze = _haze(settings.clutter * (scatter + mirror), row_mm, column_mm)
+    diffuse = np.sqrt(np.square(scatter) + np.square(0.7 * mirror) + np.square(haze))
     power = np.square(speckle_envelope(rng, diffuse, tissue.spacing_mm, settings.frequency_mhz))
 
     # Speckle reduction fills the nulls, and a voxel larger than a grain of speckle averages several grains.
@@ -93,6 +96,9 @@ def render_bmode(rng: np.random.Generator, tissue: Tissue, settings: Settings) -
     envelope = diffuse + (np.sqrt(power) - diffuse) / float(grains) ** 0.5
     envelope = np.sqrt(np.square(envelope) + np.square(mirror)) * reaching
 
-    decibels = np.log(envelope + 1e-4) / NEPERS_PER_DB + (settings.gain_db - WHITE_DB)
+    sliders = ndimage.zoom(
+        np.array(settings.sliders_db, np.float32), envelope.shape[1] / len(settings.sliders_db)
+    )
+    decibels = np.log(envelope + 1e-4) / NEPERS_PER_DB + (sliders[:, None] + settings.gain_db - WHITE_DB)
     grey = np.clip(1 + decibels / settings.range_db, 0, 1)
     return (255 * grey * (1 - settings.contrast * (1 - grey))).astype(np.uint8)

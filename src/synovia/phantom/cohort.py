@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from synovia.errors import InputError
 from synovia.phantom.anatomy import Build, draw_build
@@ -103,7 +104,8 @@ def write_cases(
     sheet: Path, write_case: Callable[[int, int], dict[str, object]], cases: list[tuple[int, int]]
 ) -> Path:
     """Write every case, on several threads, and then the sheet of the rows that ``write_case`` returned."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    # Threads of the matrix library's own would fight ours, and make its rounding depend on the core count.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         rows = list(pool.map(lambda case: write_case(*case) | {"source": "phantoms"}, cases))
     with sheet.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))

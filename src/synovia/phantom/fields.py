@@ -30,7 +30,7 @@ class RandomField:
         return np.cos(self._phase(along, across)).sum(axis=1, keepdims=True) * (2 / WAVES) ** 0.5
 
     def volume(self, along: Array, across: Array, depth: Array, follow: Array) -> Array:
-        """Sample (frames, rows, columns) at ``depth`` (rows, 1), with the grain bent to the surface ``follow``.
+        """Sample (frames, rows, columns) at ``depth`` (rows, 1), with its grain bent to ``follow``.
 
         The cosine of a sum splits into a part for each row and a part for each beam, so the whole
         volume is one matrix product.

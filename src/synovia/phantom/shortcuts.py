@@ -64,9 +64,8 @@ def _held_out_kappa(features: ArrayLike, grades: NDArray[np.integer], patients: 
 def shortcut_kappas(sheet: Path) -> dict[str, float]:
     """How well the grades in a sheet of views follow from grey levels alone, and from metadata alone."""
     rows = pd.read_csv(sheet)
-    quantiles = [
-        np.quantile(Image.open(sheet.parent / name), np.linspace(0.05, 0.99, 20)) for name in rows["grey"]
-    ]
+    pictures = (np.asarray(Image.open(sheet.parent / name)) for name in rows["grey"])
+    quantiles = [np.quantile(picture, np.linspace(0.05, 0.99, 20)) for picture in pictures]
     metadata = pd.get_dummies(rows[METADATA]).assign(has_doppler=rows["doppler"].notna())
     return {
         name: _held_out_kappa(np.array(features, float), rows["grade"].to_numpy(), rows["patient"])

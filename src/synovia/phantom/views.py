@@ -11,12 +11,12 @@ from synovia.phantom.bmode import draw_settings, render_bmode
 from synovia.phantom.cohort import Patient, draw_patients, share_out, write_cases
 from synovia.phantom.doppler import overlay_power, stray_power, synovial_power
 from synovia.phantom.screen import VENDORS, annotate, annotate_doppler, place
-from synovia.phantom.tissue import Pose, Tissue, sample_tissue
+from synovia.phantom.tissue import Pose, Tissue
 
 PLANES = ("longitudinal", "transverse")
 COHORT_STREAM, JOINT_STREAM, VIEW_STREAM = 3, 4, 5
 FLOW_LED_SHARE = 0.35  # of joints with Doppler, those whose flow outranks their hypertrophy
-READER_SPREAD = 0.38  # in grades; gives about the paper's κ of 0.81 between readers
+READER_SPREAD = 0.45  # in grades; gives about the paper's κ of 0.81 between readers
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _draw_pose(rng: np.random.Generator, joint: Joint, plane: str, unsteadiness:
     gel = rng.uniform(-1.0, 0.7)
     if plane == "longitudinal":
         return Pose(-3 + 0.8 * along, joint.recess_across + 0.4 * across, 0.05 * turn, 0.04 * rock, gel)
-    hollow = joint.proportions.hollow + 0.4
+    hollow = joint.proportions.hollow + 0.2
     return Pose(hollow + 0.2 * along, 0.9 * across, np.pi / 2 + 0.04 * turn, 0.04 * rock, gel - 0.4)
 
 
@@ -66,17 +66,18 @@ def render_view(rng: np.random.Generator, patient: Patient, joint: Joint, flow: 
     """Scan one joint in one plane, on the patient's scanner."""
     vendor = VENDORS[patient.vendor]
     # The operator zooms out for a joint that lies deep.
-    width = np.clip(9 + joint.depth * rng.uniform(1.5, 2.5), 18, 28)
+    width = np.clip(7 + joint.depth * rng.uniform(1.6, 2.9), 18, 28)
     pixel_mm = joint.scale * float(width) / vendor.columns
     # The external cohort's operators hold the probe less steadily and like a darker, harder picture.
     unsteadiness, range_db = (1.25, vendor.range_db - 4) if patient.external else (1, vendor.range_db)
     settings = draw_settings(rng, patient.frequency_mhz, range_db=range_db, smoothing=vendor.smoothing)
     heading = f"PHANTOM {patient.name}    {patient.date}    Vendor {patient.vendor}"
-    footing = f"{joint.kind.upper()} {plane.upper()}    {patient.frequency_mhz} MHz    Gain {50 + settings.gain_db:.0f}"
+    gain = round(50 + settings.gain_db)
+    footing = f"{joint.kind.upper()} {plane.upper()}    {patient.frequency_mhz} MHz    Gain {gain}"
 
     def freeze() -> Tissue:
         pose = _draw_pose(rng, joint, plane, unsteadiness)
-        return sample_tissue(joint, pose, (1, vendor.rows, vendor.columns), (1, pixel_mm, pixel_mm))
+        return Tissue(joint, pose, (1, vendor.rows, vendor.columns), (1, pixel_mm, pixel_mm))
 
     tissue = freeze()
     grey = place(render_bmode(rng, tissue, settings)[0], vendor)
@@ -98,7 +99,7 @@ def render_view(rng: np.random.Generator, patient: Patient, joint: Joint, flow: 
 
 
 def write_views(folder: Path, *, patients: int, count: int, seed: int) -> Path:
-    """Write ``count`` graded views and return their sheet. Four views a patient are two joints in two planes."""
+    """Write ``count`` graded views and return their sheet. A patient's four are two joints in two planes."""
     cases = share_out(patients, count)
     cohort = draw_patients(np.random.default_rng([seed, COHORT_STREAM]), patients)
     (folder / "views").mkdir(parents=True, exist_ok=True)

@@ -7,12 +7,14 @@ import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
 
+from synovia.errors import InputError
 from synovia.phantom.anatomy import Joint, draw_build
 from synovia.phantom.bmode import draw_settings, render_bmode
 from synovia.phantom.cohort import share_out, write_cases
-from synovia.phantom.tissue import Pose, sample_tissue
+from synovia.phantom.tissue import Pose, Tissue
 
 FIELD_MM = (12.0, 13.0, 22.0)  # sweep, depth, width
+COARSEST = (4, 16, 16)  # any coarser, and a small recess can slip between the voxels
 FINGER_JOINTS = ("MCP", "PIP", "MCP", "PIP", "DIP")
 FREQUENCY_MHZ = 15
 PATIENT_STREAM, SWEEP_STREAM = 1, 2
@@ -46,12 +48,16 @@ def render_sweep(patient: int, number: int, *, size: tuple[int, int, int], seed:
     )
     settings = draw_settings(rng, FREQUENCY_MHZ, range_db=56, smoothing=0.4)
     spacing = (FIELD_MM[0] / size[0], FIELD_MM[1] / size[1], FIELD_MM[2] / size[2])
-    tissue = sample_tissue(joint, pose, size, spacing)
+    tissue = Tissue(joint, pose, size, spacing)
     return Sweep(render_bmode(rng, tissue, settings), tissue.recess, spacing, kind)
 
 
 def write_volumes(folder: Path, *, patients: int, count: int, size: tuple[int, int, int], seed: int) -> Path:
     """Write ``count`` sweeps of ``size`` (frames, rows, columns) with masks, and return their sheet."""
+    if np.less(size, COARSEST).any():
+        raise InputError(
+            f"Phantom volumes of size {list(size)} are too coarse. Use at least {list(COARSEST)}."
+        )
     cases = share_out(patients, count)
     for name in ("volumes", "masks"):
         (folder / name).mkdir(parents=True, exist_ok=True)
