@@ -63,7 +63,7 @@ else:
 # %% [markdown]
 # ## How did training go?
 #
-# Each fold keeps the weights of its best epoch, the one with the lowest validation loss. Scoring that epoch
+# Each fold keeps the weights of its best epoch, the one with the highest validation κ. Scoring that epoch
 # on the cases that picked it is optimistic, so the last epoch stands beside it.
 
 # %%
@@ -111,6 +111,10 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2
 #
 # Augmentation
 # : Random crops and left-right flips. Nothing alters colour, which is the Doppler signal.
+#
+# The weights that are kept
+# : Training stops early on the validation loss, as in the paper, and keeps the epoch with the highest
+#   validation κ. On a small fold the lowest loss can belong to an epoch that has learnt nothing.
 #
 # Grade weights
 # : The inverse of each grade's frequency in the training cases.

@@ -99,6 +99,10 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's Table 2. {G
 # SwinDAF3D's pyramid
 # : The four Swin stages, each tapped before its patches are merged, and fused at half resolution.
 #
+# Augmentation
+# : The paper names the kinds but not the strengths. Ours are turns of up to 10° within a frame, changes of
+#   brightness and contrast of up to 20%, and mild blur and noise.
+#
 # Attention and pooling
 # : Four separate attention modules, with group normalisation and PReLU. The pooling is dilated within a
 #   frame only, at rates 1, 6, 12 and 18.

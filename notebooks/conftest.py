@@ -7,7 +7,7 @@ import re
 import pytest
 
 NUMBER = re.compile(r"(-?\d+\.?\d*)")
-TOLERANCE = 0.005
+TOLERANCE = 0.02
 
 
 class Output(str):

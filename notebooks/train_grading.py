@@ -47,9 +47,9 @@ cases.groupby(["split", "fold", "grade"]).size().unstack(fill_value=0)
 # ## Training
 #
 # The loss is cross-entropy, weighted by the inverse frequency of each grade, plus an ordinal term that
-# makes a distant mistake cost more than a near one. The score is quadratic κ. The weights with the lowest
-# validation loss are kept, and training stops early once that loss has not fallen for `patience` epochs.
-# A fold that is trained already is only read back.
+# makes a distant mistake cost more than a near one. The score is quadratic κ. Training stops early once
+# the validation loss has not fallen for `patience` epochs, and the weights with the highest validation κ
+# are kept. A fold that is trained already is only read back.
 
 # %%
 history, predictions = train_fold(run, "grading", backbone, fold, grading_task)

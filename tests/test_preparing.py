@@ -32,7 +32,8 @@ def test_every_problem_is_reported_at_once_with_its_row(own_study, files, tmp_pa
     volumes = pd.read_csv(files / "volumes.csv")
     (files / volumes["image"][0]).write_text("not a scan")
     mask = sitk.ReadImage(files / volumes["mask"][1])
-    mask[:, :, ::2], mask[:, :, 1::2] = 1, 0
+    for frame in range(8):
+        mask[:, :, frame : frame + 1] = frame % 2
     sitk.WriteImage(mask, files / volumes["mask"][1])
 
     with pytest.raises(InputError) as error:

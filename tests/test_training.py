@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 import torch
@@ -13,7 +15,7 @@ def settings(**changes):
     return load_study("paper").grading.model_copy(update=changes)
 
 
-def line_task(validation_slope, keep="lowest loss"):
+def line_task(validation_slope):
     """Fit y = x from a slope of 0, and validate on y = validation_slope * x."""
     network, x = nn.Linear(1, 1, bias=False), torch.ones(4, 1)
     nn.init.zeros_(network.weight)
@@ -23,9 +25,8 @@ def line_task(validation_slope, keep="lowest loss"):
         TensorDataset(x, validation_slope * x),
         loss=F.mse_loss,
         summarise=lambda output, _: output,
-        score=lambda outputs: float(outputs.mean()),
+        score=lambda outputs: -abs(float(outputs.mean()) - 0.03),
         tabulate=lambda output, _: pd.DataFrame(output.numpy()),
-        keep=keep,
     )
 
 
@@ -33,17 +34,18 @@ STEADY = {"learning_rate": 0.01, "weight_decay": 0, "schedule": "constant", "epo
 
 
 def test_early_stopping_waits_for_its_patience_and_keeps_the_best_weights():
-    # Under a steady gradient Adam moves by its learning rate each step, so it passes 0.05 in epoch 5.
+    # Under a steady gradient Adam moves by its learning rate each step, so the score peaks in epoch 3
+    # and the validation loss is lowest in epoch 5.
     history, weights = Trainer(line_task(0.05), settings(**STEADY, patience=3)).fit(lambda _: None)
     assert history["epoch"].tolist() == list(range(1, 9))
+    assert history.query("kept")["epoch"].tolist() == [3]
+    assert weights["weight"].item() == pytest.approx(0.03, abs=1e-3)
+
+
+def test_without_a_score_the_lowest_loss_is_kept_and_progress_is_reported():
+    shares, task = [], replace(line_task(0.05), score=lambda _: float("nan"))
+    history, _ = Trainer(task, settings(**STEADY, patience=None)).fit(shares.append)
     assert history.query("kept")["epoch"].tolist() == [5]
-    assert weights["weight"].item() == pytest.approx(0.05, abs=1e-3)
-
-
-def test_keeping_the_highest_score_ignores_the_loss_and_reports_progress():
-    shares = []
-    history, _ = Trainer(line_task(0.05, "highest score"), settings(**STEADY, patience=3)).fit(shares.append)
-    assert history.query("kept")["epoch"].tolist() == [20]
     assert shares == pytest.approx([(step + 0.5) / 20 for step in range(20)])
 
 

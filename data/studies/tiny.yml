@@ -1,14 +1,20 @@
-# The smallest study that exercises everything, in seconds. It shows that the code runs and that its
-# numbers have not drifted; its models are useless.
+# The smallest study that exercises everything, in seconds. Its models are useless: it shows that the code
+# runs and that its numbers have not drifted. The steps are few and small, because training amplifies the
+# rounding differences between processors.
 base: demo
 phantoms:
-  volumes: {patients: 6, count: 8, size: [8, 32, 32]}
+  volumes: {patients: 6, count: 12, size: [8, 32, 32]}
   views: {patients: 12, count: 40}
 segmentation:
   size: [8, 32, 32]
-  width: 0.125
+  width: 0.75
   epochs: 3
+  batch_size: 2
+  learning_rate: 0.0003
+  schedule: constant
+  warmup_epochs: 0
 grading:
   size: 64
   weights: random
   epochs: 2
+  learning_rate: 0.00001

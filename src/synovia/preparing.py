@@ -91,7 +91,7 @@ def _refuse_other_settings(earlier: Run, study: Study) -> None:
         tree = settings.model_dump(
             exclude={"show_scans": True, "segmentation": harmless, "grading": harmless}
         )
-        return pd.json_normalize(tree).iloc[0].map(repr)
+        return pd.json_normalize(tree).iloc[0].map(str)
 
     before, now = flatten(earlier.study), flatten(study)
     if earlier.study.halves != study.halves:

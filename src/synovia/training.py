@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,6 @@ class Task:
     summarise: Callable[[Tensor, Tensor], Tensor]  # (logits, target) -> (B, K), cheap enough for every step
     score: Callable[[np.ndarray], float]  # an epoch's summaries (cases, K) -> its point on the curve
     tabulate: Callable[[Tensor, Tensor], pd.DataFrame]  # (logits, target) -> a row of results per case
-    keep: Literal["highest score", "lowest loss"]
 
 
 # (run, model, training cases, validation cases) -> Task
@@ -105,9 +104,13 @@ class Trainer:
         torch.backends.cudnn.benchmark = True  # shapes recur, so the search for kernels pays off
 
     def fit(self, report: Callable[[float], None]) -> tuple[pd.DataFrame, dict[str, Tensor]]:
-        """Return a row per epoch and the best epoch's weights. ``report`` hears the share that is done."""
+        """Return a row per epoch and the best epoch's weights. ``report`` hears the share that is done.
+
+        The validation loss says when to stop, and the validation score which epoch is best: on a small
+        fold, a few confident mistakes can leave the lowest loss with an epoch that has learnt nothing.
+        """
         rows: list[dict[str, float]] = []
-        best_merit, best_epoch, best_weights = -math.inf, 0, {}
+        best_merit, best_epoch, best_weights = (-math.inf, -math.inf), 0, {}
         for epoch in range(1, self.settings.epochs + 1):
             started = time.perf_counter()
             train_loss, train_score = self._measure(self._train(epoch, report))
@@ -125,14 +128,15 @@ class Trainer:
                 }
             )
 
-            merit = validation_score if self.task.keep == "highest score" else -validation_loss
+            merit = (-math.inf if math.isnan(validation_score) else validation_score, -validation_loss)
             if merit > best_merit:
                 best_merit, best_epoch = merit, epoch
                 best_weights = {
                     name: weight.to("cpu", copy=True, memory_format=torch.contiguous_format)
                     for name, weight in self.network.state_dict().items()
                 }
-            elif epoch - best_epoch == self.settings.patience:
+            lowest_loss = min(rows, key=lambda row: row["validation_loss"])
+            if epoch - lowest_loss["epoch"] == self.settings.patience:
                 break
         history = pd.DataFrame(rows)
         return history.assign(kept=history["epoch"] == best_epoch), best_weights

@@ -54,7 +54,7 @@ def _history(peak):
 def _pictures(half, rng):
     image = rng.integers(256, size=(32, 32), dtype=np.uint8)
     if half == "grading":
-        return dict.fromkeys(["grey", "doppler"], np.dstack([image] * 3))
+        return dict.fromkeys(["grey", "doppler"], np.dstack([image] * 3)) | {"aspect": np.array(0.8)}
     mask = np.pad(np.ones((10, 16), bool), ((11, 11), (8, 8)))
     return {"image": image, "reference": mask, "prediction": np.roll(mask, 2, 1), "aspect": np.array(0.5)}
 

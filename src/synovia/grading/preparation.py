@@ -29,7 +29,9 @@ def prepare_view(grey: Path, doppler: Path | None, *, size: int) -> dict[str, np
     return {
         "aspect": np.array(pixels.shape[0] / pixels.shape[1]),
         "grey": _square(pixels, size),
-        "doppler": _square(read_image(doppler).pixels, size) if doppler else np.zeros((3, size, size), np.uint8),
+        "doppler": _square(read_image(doppler).pixels, size)
+        if doppler
+        else np.zeros((3, size, size), np.uint8),
         "has_doppler": np.array(doppler is not None),
     }
 

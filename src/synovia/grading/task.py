@@ -53,5 +53,4 @@ def grading_task(run: Run, backbone: str, training: pd.DataFrame, validation: pd
         summarise=lambda logits, grades: torch.stack([grades, logits.argmax(dim=1)], dim=1),
         score=lambda pairs: quadratic_kappa(pairs[:, 0], pairs[:, 1]),
         tabulate=lambda logits, _: prediction_table(logits.softmax(dim=1).cpu().numpy()),
-        keep="lowest loss",
     )

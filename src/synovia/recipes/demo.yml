@@ -2,7 +2,7 @@
 base: paper
 phantoms:
   volumes: {patients: 18, count: 54, size: [24, 96, 96]}
-  views: {patients: 80, count: 320}
+  views: {patients: 60, count: 240}
 
 segmentation:
   size: [16, 48, 48]
@@ -10,7 +10,7 @@ segmentation:
   window: 4
   flips: [lateral]
   folds: 2
-  epochs: 8
+  epochs: 6
   learning_rate: 0.003
   schedule: cosine
   warmup_epochs: 1
@@ -19,5 +19,5 @@ grading:
   size: 112
   frozen_stages: 2
   folds: 2
-  epochs: 4
+  epochs: 3
   batch_size: 8

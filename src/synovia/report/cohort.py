@@ -99,12 +99,15 @@ class Cohort:
         else:
             grades = self.cases.set_index("case")["grade"]
             panels = {
-                f"{case}, grade {grades[case]}\n{name}": {"image": pictures[kind]}
+                f"{case}, grade {grades[case]}\n{name}": {
+                    "image": pictures[kind],
+                    "aspect": pictures["aspect"],
+                }
                 for case, pictures in examples.items()
                 for kind, name in (("grey", "Grey-scale"), ("doppler", "Power Doppler"))
                 if kind in pictures
             }
-            caption = "Each view's pictures, resized to the square that the model takes in."
+            caption = "Each view's pictures, at the resolution that the model takes in."
         page.figure(figures.scans(panels), f"{self.title}. {caption} {self.credit}")
 
     def _categories(self, column: str) -> list[list[str]]:

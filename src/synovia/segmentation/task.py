@@ -61,7 +61,6 @@ def segmentation_task(run: Run, network: str, training: pd.DataFrame, validation
         summarise=_dice_on_device,
         score=lambda dice: float(dice.mean()),
         tabulate=_overlap_table,
-        keep="highest score",
     )
 
 
