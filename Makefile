@@ -19,7 +19,8 @@ gpu-check: $(if $(GPU_PYTHON),,.venv/installed-test)  ## Both training notebooks
 
 notebooks: .venv/installed  ## Pair the notebooks again, and store the numbers that 'make test' expects
 	$(BIN)/jupytext --sync $(NOTEBOOKS)
-	PATH="$(CURDIR)/$(BIN):$$PATH" CUDA_VISIBLE_DEVICES= $(BIN)/jupytext --to ipynb --set-kernel python3 --execute $(NOTEBOOKS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" CUDA_VISIBLE_DEVICES= $(BIN)/jupyter execute --inplace \
+		--NotebookClient.record_timing=False $(NOTEBOOKS:.py=.ipynb)
 
 reference: .venv/installed  ## Train the reference study, and copy what the book reads to data/reference
 	$(BIN)/synovia run data/studies/reference.yml

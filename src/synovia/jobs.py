@@ -45,7 +45,7 @@ class Kernel(AsyncKernelManager):
 
     _last_client: AsyncKernelClient | None = None
 
-    def client(self, **options: Any) -> AsyncKernelClient:
+    def client(self, **options: Any) -> Any:
         self.disconnect()  # papermill leaves its sockets open when the kernel is not its own
         self._last_client = super().client(**options)
         return self._last_client
