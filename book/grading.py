@@ -88,7 +88,8 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2
 #
 # A *backbone*, in the paper a Swin Transformer (Swin-T) that first learned on everyday photographs, turns a
 # view into features. From these a last layer gives a probability $p_k$ for each grade $k$, and the likeliest
-# grade is the prediction.
+# grade is the prediction. Pictures are only resized: unlike in the paper, borders and burnt-in text stay,
+# and speckle is not smoothed.
 #
 # Grades have an order, which plain cross-entropy ignores. So the loss also asks three yes-or-no questions,
 # “is the grade above $t$?”, and a prediction far from the reference grade $y$ gets more of them wrong:

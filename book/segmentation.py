@@ -29,6 +29,8 @@ page.answer(results.finding(), results.reservation(results.headline), results.ch
 GRIDS = "† On the network's resized grid, as in the paper."
 page.table(results.test_table(), f"{results.test_caption()} Mean Dice is on each scan's own grid. {GRIDS}")
 page.say(*results.comparison())
+if "external" in results.splits:
+    page.table(results.test_table("external"), f"{results.test_caption('external')} {GRIDS}")
 
 # %% [markdown]
 # ## How much do cases differ?
@@ -68,8 +70,10 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's Table 2. {G
 # %% [markdown]
 # ## How does the method work?
 #
-# A volume is resized to a fixed grid, and a network gives every voxel a probability of lying inside the
-# outline. The paper's baseline, the **3D UNet**, shrinks the volume through convolutions and grows it back.
+# A whole volume, without the paper's centre crop, is resized to a fixed grid. A network gives every voxel
+# a probability of lying inside the outline.
+#
+# The paper's baseline, the **3D UNet**, shrinks the volume through convolutions and grows it back.
 # Its proposal, **SwinDAF3D**, reads the volume at four scales with a Swin Transformer, which relates voxels
 # within shifting windows. At each scale an attention module picks what is useful from all four, and the
 # refined features are pooled into one outline.

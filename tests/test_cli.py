@@ -31,6 +31,7 @@ def test_phantoms_come_with_a_study_file_that_runs_to_a_book(command, tmp_path):
         (["run", "dmeo"], "Did you mean 'demo'"),
         (["run", "demo", "--set", "grading.epocs=1"], "Did you mean 'epochs'"),
         (["run", "demo", "--set", "epochs"], "KEY=VALUE"),
+        (["run", "demo", "--set", "grading.sheet="], "KEY=VALUE"),
         (["segment", "nowhere", "scan.nii.gz", "--out", "out"], "not a run folder"),
     ],
 )

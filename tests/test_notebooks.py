@@ -45,3 +45,9 @@ def test_nbval_catches_a_wrong_loss_weight_or_metric(tmp_path, half, module, rig
     assert check.returncode == 1
     assert "Cell outputs differ" in check.stdout
     assert "Cell execution caused an exception" not in check.stdout
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_cell_has_been_run_since_nbval_skips_those_that_have_not(name):
+    cells = jupytext.read(PROJECT / f"notebooks/{name}.ipynb").cells
+    assert all(cell.execution_count for cell in cells if cell.cell_type == "code"), "Run 'make notebooks'."

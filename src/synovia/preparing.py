@@ -41,8 +41,9 @@ def prepare_run(study: Study, out: Path) -> Run:
     earlier = _trained_run(layout)
     if earlier:
         _refuse_other_settings(earlier, study)
-    for half in study.halves:
-        if not earlier or not earlier.record["finished"]:
+    is_trained = earlier and all(earlier.fold(*job).is_trained for job in earlier.jobs())
+    if not is_trained:
+        for half in study.halves:
             COHORTS[half].check_models(study.half(half))
 
     record: dict[str, Any] = {
@@ -50,7 +51,7 @@ def prepare_run(study: Study, out: Path) -> Run:
         "hardware": describe_hardware(),
         "versions": {"synovia": __version__} | {package: version(package) for package in RECORDED_PACKAGES},
     }
-    record = (earlier.record if earlier else record) | {"study": study.model_dump(mode="json")}
+    record = (earlier.record if earlier and is_trained else record) | {"study": study.model_dump(mode="json")}
     if not earlier:
         make_folder(layout.path)
         layout.write_record(record)

@@ -16,6 +16,7 @@ from synovia.settings import Half, Study
 
 FORMAT = 1
 PHANTOMS = "phantoms"
+TEXT_TRAITS = ["joint", "diagnosis", "vendor", "plane", "sex"]
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ class Run(Layout):
 
         ``split`` is development, test or external. ``fold`` is the one that validates on the case, or 0.
         """
-        text = dict.fromkeys(["prepared", "joint", "diagnosis", "vendor", "plane", "sex"], str)
+        text = dict.fromkeys(["prepared", *TEXT_TRAITS], str)
         return pd.read_csv(self.cases_file(half), dtype=text, keep_default_na=False, na_values=[""])
 
     def files(self, half: Half) -> pd.DataFrame:
@@ -168,10 +169,13 @@ class Run(Layout):
         scores = scores[scores["fold"] > 0] if by_fold else scores[scores["fold"] == 0].drop(columns="fold")
         return scores.merge(self.cases(half).drop(columns="fold"), on="case")
 
+    def validation_means(self, half: Half) -> pd.Series:
+        """Each model's best validation score, averaged over its folds."""
+        return self.history(half).query("kept").groupby("model", sort=False)["validation_score"].mean()
+
     def best_model(self, half: Half) -> str:
         """The model with the highest mean validation score. Test cases have no say."""
-        scores = self.history(half).query("kept").groupby("model", sort=False)["validation_score"].mean()
-        return str(scores.fillna(-np.inf).idxmax())
+        return str(self.validation_means(half).fillna(-np.inf).idxmax())
 
     def examples(self, half: Half) -> dict[str, dict[str, np.ndarray]]:
         """A few development cases as the networks see them, by case code.

@@ -36,12 +36,6 @@ class PhantomViews(Settings):
     patients: Count
     count: Annotated[int, Field(ge=1, le=100_000)]
 
-    @model_validator(mode="after")
-    def _every_patient_has_a_case(self) -> Self:
-        if self.count < self.patients:
-            raise ValueError("count must be at least the number of patients")
-        return self
-
 
 class PhantomVolumes(PhantomViews):
     size: Size

@@ -76,12 +76,12 @@ def _read_file(path: Path) -> Tree:
 
 
 def _parse_change(change: str) -> Tree:
-    key, equals, text = change.partition("=")
-    if not equals or not key.strip():
+    key, _, text = change.partition("=")
+    if not key.strip() or not text.strip():
         raise InputError(f"--set {change}: write KEY=VALUE, such as --set grading.epochs=5.")
     try:
         # Plain text stays as typed: YAML would cut 'scans #2.csv' short.
-        is_yaml = text.strip().startswith(("[", "{")) or text.strip() in {"null", ""}
+        is_yaml = text.strip().startswith(("[", "{")) or text.strip() == "null"
         value: Any = yaml.safe_load(text) if is_yaml else text.strip()
     except yaml.YAMLError:
         raise InputError(f"--set {change}: close the brackets, as in size=[16,64,64].") from None

@@ -49,6 +49,9 @@ def train_fold(
     files = run.fold(half, model, fold)
     if not files.is_trained:
         files.folder.mkdir(parents=True, exist_ok=True)
+        # Test scores from before belong to other weights.
+        run.test_file(half, model).unlink(missing_ok=True)
+        run.write_record(run.record | {"finished": False})
         cases = run.cases(half).query("split == 'development'")
         training, validation = cases[cases["fold"] != fold], cases[cases["fold"] == fold]
         torch.manual_seed(run.study.seed + fold)

@@ -6,7 +6,7 @@ import SimpleITK as sitk
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from synovia.data.masks import read_grid, read_mask, write_mask
+from synovia.data.masks import read_mask, write_mask
 from synovia.data.volumes import Volume, read_volume
 from synovia.errors import InputError
 
@@ -98,7 +98,7 @@ def test_probabilities_are_not_labels(save, scan):
 @pytest.mark.parametrize("described", [[("bone", 0, 1), ("Synovium", 1, 1)], [("bone",), ("Synovium",)]])
 def test_overlapping_slicer_segments_go_by_name(save, described):
     path = save(placed(np.stack([np.ones_like(LABELS), LABELS], -1), **segments(*described)), "a.seg.nrrd")
-    grid = read_grid(path)
+    grid = read_volume(save(placed(LABELS), "scan.nrrd"))
     assert np.array_equal(read_mask(path, grid, segment="synovium"), MASK)
     for choice in ({}, {"values": [1]}, {"segment": "tendon"}):
         with pytest.raises(InputError, match=r"'bone'.*'Synovium'"):
@@ -142,7 +142,7 @@ def test_a_written_mask_invents_no_spacing(tmp_path, spacing):
     scan, path = Volume(LABELS, spacing), tmp_path / "out.nii.gz"
     write_mask(path, MASK, scan)
     assert np.array_equal(read_mask(path, scan), MASK)
-    assert read_grid(path).spacing_mm == spacing
+    assert read_volume(path).spacing_mm == spacing
 
 
 @pytest.mark.parametrize("seed", range(5))

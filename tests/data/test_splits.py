@@ -101,3 +101,8 @@ def test_a_patient_marked_twice_is_refused_with_both_rows():
 def test_too_few_patients_are_refused(patients, folds):
     with pytest.raises(InputError, match="too few"):
         split(cohort([3] * patients), folds=folds)
+
+
+def test_a_sheet_that_marks_no_test_patient_still_gets_the_full_share():
+    cases = cohort([1] * 50).assign(split=["train"] * 39 + ["validation"] * 10 + [""])
+    assert (split(cases)["split"] == "test").sum() == 10

@@ -37,3 +37,8 @@ def test_a_shared_patient_is_reported(tmp_path, make_run, other):
     cases.loc[other, "patient"] = cases.loc[0, "patient"]
     write_table(cases, run.cases_file("segmentation"))
     assert "share 1 patient" in Cohort(run, "segmentation").separation()
+
+
+def test_text_that_belongs_to_one_patient_is_not_printed(tmp_path, make_run):
+    run = make_run(tmp_path, traits={"joint": ["4471203 left"] * 3 + ["MCP"] * 39})
+    assert Cohort(run, "segmentation").trait_table()["Value"].tolist() == ["MCP", "All others"]

@@ -51,3 +51,7 @@ def test_nothing_is_replaced_unasked_and_an_input_never(command, trained_run, ca
     assert command(*segment, "--out", tmp_path / "out", "--network", "unet3d")[0] == 0
     assert command(*segment, "--out", tmp_path / "out")[0] == 2
     assert command(*segment, "--out", tmp_path / "out", "--overwrite")[0] == 0
+
+    next_week = shutil.copy(scan, tmp_path / "007.nii.gz")
+    assert command("segment", trained_run.path, next_week, "--out", tmp_path / "out")[0] == 0
+    assert pd.read_csv(tmp_path / "out/measurements.csv", dtype=str)["scan"].tolist() == ["scan", "007"]

@@ -10,8 +10,8 @@ import pandas as pd
 from synovia.data.sheets import Sheet
 
 _SPLITS = {
-    "train": ("train", "training", "tr"),
-    "validation": ("validation", "validate", "valid", "val", "dev", "tune", "tuning"),
+    "train": ("train", "training", "tr", "development"),
+    "validation": ("validation", "validate", "valid", "val", "tune", "tuning"),
     "test": ("test", "testing", "internal test", "holdout", "hold out", "held out"),
     "external": ("external", "ext", "external test", "external validation"),
     "": ("",),

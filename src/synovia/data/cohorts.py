@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 
 from synovia.data.cells import parse_split
+from synovia.data.reading import reading
 from synovia.data.sheets import Sheet, read_sheet
 from synovia.data.volumes import read_stack
 from synovia.errors import InputError, raise_problems, suggest
-from synovia.runs import PHANTOMS, Layout
+from synovia.runs import PHANTOMS, TEXT_TRAITS, Layout
 from synovia.settings import Training
 
 Arrays = dict[str, Any]
 
-TRAITS = ["joint", "diagnosis", "vendor", "plane", "sex", "age", "frequency_mhz"]
+TRAITS = [*TEXT_TRAITS, "age", "frequency_mhz"]
 
 
 def read_study_sheet(path: Path, settings: Training, *, required: list[str], optional: list[str]) -> Sheet:
@@ -135,5 +136,5 @@ def _digest(path: Path) -> str:
         return hashlib.sha256(repr(frames).encode()).hexdigest()
     if path.suffix.lower() in {".mhd", ".nhdr"}:  # headers, whose voxels lie in another file
         return hashlib.sha256(read_stack(path).values.tobytes() + path.read_bytes()).hexdigest()
-    with path.open("rb") as file:
+    with reading(path, "a scan"), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -12,7 +12,7 @@ from scipy import ndimage
 from synovia.data.images import shown_pixels
 from synovia.data.reading import Stack, describe_shape
 from synovia.data.volume_files import write_nifti
-from synovia.data.volumes import Volume, place, read_stack
+from synovia.data.volumes import Volume, read_stack
 from synovia.errors import InputError
 
 _LABELS_LISTED = 12
@@ -35,12 +35,6 @@ def read_mask(
     else:
         mask = _match_by_shape(path, mask, stack.tags, stored.voxels.shape)
     return replace(stored, voxels=mask).reoriented(scan.orientation).voxels
-
-
-def read_grid(path: str | Path) -> Volume:
-    """An empty scan on a mask file's own grid, for ``read_mask`` when the scan is not at hand."""
-    stack = read_stack(Path(path), _page_labels)
-    return place(np.zeros(stack.values.shape[:3], np.uint8), stack)
 
 
 def write_mask(path: str | Path, mask: np.ndarray, scan: Volume) -> None:

@@ -27,8 +27,9 @@ def split_patients(
         role[_latest(cases, round(external_share * len(role)))] = "external"
     if not (role == "test").any():
         unmarked = role.index[role == ""]
-        candidates = unmarked if len(unmarked) else role.index[role == "train"]
-        role[_spread(candidates, max(1, round(test_share * len(role))), random)] = "test"
+        wanted = max(1, round(test_share * len(role)))
+        candidates = unmarked if len(unmarked) >= wanted else role.index[role.isin(["", "train"])]
+        role[_spread(candidates, wanted, random)] = "test"
 
     fold = pd.Series(0, index=role.index)
     fold[role == "validation"] = 1

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -51,6 +52,11 @@ def grading_task(run: Run, backbone: str, training: pd.DataFrame, validation: pd
         validation_set=Views(run, validation, for_training=False),
         loss=partial(grading_loss, weights=weights, ordinal_weight=settings.ordinal_weight),
         summarise=lambda logits, grades: torch.stack([grades, logits.argmax(dim=1)], dim=1),
-        score=lambda pairs: quadratic_kappa(pairs[:, 0], pairs[:, 1]),
+        score=epoch_kappa,
         tabulate=lambda logits, _: prediction_table(logits.softmax(dim=1).cpu().numpy()),
     )
+
+
+def epoch_kappa(pairs: np.ndarray) -> float:
+    """κ of (reference, predicted) pairs (views, 2). With one reference grade it would reward error."""
+    return quadratic_kappa(pairs[:, 0], pairs[:, 1]) if np.ptp(pairs[:, 0]) else np.nan

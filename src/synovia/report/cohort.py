@@ -4,7 +4,7 @@ import pandas as pd
 
 from synovia.report import figures, page
 from synovia.report.style import CASE_NOUNS, HALF_TITLES, SPLITS, counted
-from synovia.runs import PHANTOMS, Run
+from synovia.runs import PHANTOMS, TEXT_TRAITS, Run
 from synovia.settings import Half
 
 CATEGORIES = {
@@ -111,8 +111,10 @@ class Cohort:
         page.figure(figures.scans(panels), f"{self.title}. {caption} {self.credit}")
 
     def _categories(self, column: str) -> list[list[str]]:
-        values = self.cases[column].dropna()
-        common = sorted(values.value_counts().index[:MOST_CATEGORIES])
+        patients = self.cases.groupby(column)["patient"].nunique()
+        if column in TEXT_TRAITS:  # one patient's own text could be an id or a note about them
+            patients = patients[patients > 1]
+        common = sorted(patients.nlargest(MOST_CATEGORIES).index)
         members = [(_category_name(value), self.cases[column] == value) for value in common]
         members.append(("All others", self.cases[column].notna() & ~self.cases[column].isin(common)))
         members.append(("Not recorded", self.cases[column].isna()))

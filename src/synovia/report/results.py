@@ -30,6 +30,7 @@ class Results(ABC):
         self.models = run.study.models(self.half)
         self.best = run.best_model(self.half)
         self.history = run.history(self.half)
+        self._fold_means = run.validation_means(self.half)
         self._held_out = run.test(self.half)
         self.splits = [split for split in SPLITS if (self._held_out["split"] == split).any()]
 
@@ -170,10 +171,6 @@ class Results(ABC):
                     for origin, scores in origins.items()
                 ]
         return pd.DataFrame(rows, columns=["Model", "Set", "Source", *self.quoted_scores.values()])
-
-    @cached_property
-    def _fold_means(self) -> pd.Series:
-        return self.history.query("kept").groupby("model")["validation_score"].mean()
 
     def _marked(self, model: str) -> str:
         return label(model) + (" ★" if model == self.best else "")

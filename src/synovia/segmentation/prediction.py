@@ -10,7 +10,7 @@ import torch
 
 from synovia.data.cohorts import load_prepared
 from synovia.data.masks import write_mask
-from synovia.data.sheets import write_sheet
+from synovia.data.sheets import read_sheet, write_sheet
 from synovia.data.volumes import read_volume, scan_name
 from synovia.devices import choose_device, mixed_precision
 from synovia.errors import InputError, raise_problems, suggest
@@ -79,7 +79,7 @@ def score_test_set(run: Run, network: str) -> None:
 def segment_scans(
     run: Run, scans: Sequence[Path], out: Path, *, network: str | None = None, overwrite: bool = False
 ) -> pd.DataFrame:
-    """Write ``<scan name>.nii.gz`` for each scan, on its own grid, and ``measurements.csv``.
+    """Write ``<scan name>.nii.gz`` for each scan, on its own grid, and add it to ``measurements.csv``.
 
     A scan that cannot be read does not stop the others. It is raised at the end.
     """
@@ -97,7 +97,8 @@ def segment_scans(
         ]
     )
     measurements = out / "measurements.csv"
-    claim_outputs([*masks, measurements], inputs=scans, overwrite=overwrite)
+    claim_outputs(masks, inputs=scans, overwrite=overwrite)
+    earlier = _earlier_measurements(measurements)
 
     segmenters = FoldSegmenters(run, network)
     rows, problems = [], []
@@ -116,6 +117,15 @@ def segment_scans(
 
     table = pd.DataFrame(rows).assign(network=network, trained_on=run.source("segmentation"))
     if rows:
-        write_sheet(table, measurements)
+        kept = earlier[~earlier["scan"].isin(table["scan"])]
+        write_sheet(pd.concat([kept, table.astype(object)]), measurements)
     raise_problems(problems)
     return table
+
+
+def _earlier_measurements(path: Path) -> pd.DataFrame:
+    """The rows of masks that the folder holds already, with any columns that the user has added."""
+    if not path.exists():
+        return pd.DataFrame({"scan": []})
+    sheet = read_sheet(path, required=["scan", "volume_mm3"])
+    return sheet.original.assign(scan=sheet.table["scan"])
