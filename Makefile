@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NOTEBOOKS := $(wildcard notebooks/*.py)
+NOTEBOOKS := $(wildcard notebooks/train_*.py)
 
 .PHONY: run test gpu-check notebooks reference
 
@@ -17,10 +17,10 @@ test: .venv/installed-test  ## Every check that CI runs
 gpu-check: $(if $(GPU_PYTHON),,.venv/installed-test)  ## Both training notebooks on CUDA, at the papers' sizes
 	PYTHONPATH="$(CURDIR)/src:$$PYTHONPATH" $(or $(GPU_PYTHON),$(BIN)/python) -m pytest -m gpu -s tests/test_gpu.py
 
-notebooks: .venv/installed  ## Pair the notebooks again, and store the numbers that 'make test' expects
+notebooks: .venv/installed-test  ## Pair the notebooks again, and store the numbers that 'make test' expects
 	$(BIN)/jupytext --sync $(NOTEBOOKS)
-	PATH="$(CURDIR)/$(BIN):$$PATH" CUDA_VISIBLE_DEVICES= $(BIN)/jupyter execute --inplace \
-		--NotebookClient.record_timing=False $(NOTEBOOKS:.py=.ipynb)
+	PATH="$(CURDIR)/$(BIN):$$PATH" CUDA_VISIBLE_DEVICES= $(BIN)/jupyter nbconvert --to notebook --execute --inplace \
+		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS:.py=.ipynb)
 
 reference: .venv/installed  ## Train the reference study, and copy what the book reads to data/reference
 	$(BIN)/synovia run data/studies/reference.yml

@@ -4,7 +4,7 @@
 base: demo
 phantoms:
   volumes: {patients: 6, count: 12, size: [8, 32, 32]}
-  views: {patients: 12, count: 40}
+  views: {patients: 12, count: 48}
 segmentation:
   size: [8, 32, 32]
   width: 0.75
