@@ -24,7 +24,7 @@ def test_each_case_is_scored_once_by_a_model_that_never_saw_its_patient(trained_
         tested = trained_run.test(half).loc[lambda rows, model=model: rows["model"] == model]
         assert sorted([*validated["case"], *tested["case"]]) == sorted(cases["case"])
         assert not set(validated["patient"]) & set(tested["patient"])
-    assert all(trained_run.fold(*job).notebook.exists() for job in trained_run.jobs())
+    assert all(trained_run.fold(*job).notebook.exists() for job in trained_run.study.jobs())
 
 
 def test_the_best_checkpoints_scores_are_those_of_the_kept_epoch(trained_run):

@@ -6,6 +6,7 @@ import SimpleITK as sitk
 
 from synovia import InputError, Run
 from synovia.preparing import prepare_run
+from synovia.report.provenance import settings_table
 
 
 @pytest.fixture
@@ -96,3 +97,20 @@ def test_trained_results_are_never_mixed_with_other_settings_or_data(own_study, 
     with pytest.raises(InputError, match="other segmentation data"):
         prepare_run(own_study(folder=files), out)
     pd.testing.assert_frame_equal(Run(out).cases("segmentation"), trained_run.cases("segmentation"))
+
+
+def test_a_half_with_no_trained_fold_can_still_be_changed(own_study, trained_run, tmp_path):
+    out = shutil.copytree(trained_run.path, tmp_path / "run", ignore=shutil.ignore_patterns("swin_t"))
+    run = prepare_run(own_study("grading.size=96"), out)
+    assert (run.study.grading.size, run.record["finished"]) == (96, False)
+    assert run.fold("segmentation", "unet3d", 1).is_trained
+    with pytest.raises(InputError, match="it has a segmentation half"):
+        prepare_run(own_study("segmentation=null"), out)
+
+
+def test_the_book_lists_no_share_that_the_sheets_split_overrode(own_study, files, tmp_path):
+    edit(files / "images.csv", lambda sheet: sheet.insert(0, "Split", ["Test"] + [""] * (len(sheet) - 1)))
+    run = prepare_run(own_study("segmentation=null", folder=files), tmp_path / "run")
+    listed = set(settings_table(run, "grading").to_numpy().ravel())
+    assert "from the sheet" in listed
+    assert not listed & {"test_share", "external_share"}

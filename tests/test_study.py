@@ -61,6 +61,7 @@ def test_set_changes_one_setting(change, key, expected):
         ("grading: {epocs: 3}", "'grading.epocs' is not a setting. Did you mean 'epochs'"),
         ("gradng: {}", "Did you mean 'grading'"),
         ("grading: {epochs: 0}", "'grading.epochs' is 0"),
+        ("grading: {size: 150}", "multiple of 4"),
         ("segmentation: {size: [8, 8]}", "three numbers"),
         ("segmentation: {sweep_axis: 1}", "different axes"),
         ("base: papr\ngrading: {}", "Did you mean 'paper'"),

@@ -63,3 +63,12 @@ def test_the_cosine_schedule_is_torchs():
         schedule.step()
     warming = settings(warmup_epochs=2, epochs=12)
     assert [learning_rate_factor(epoch, warming) for epoch in (0.5, 2, 7)] == pytest.approx([0.25, 1, 0.5])
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_mixed_precision_reaches_the_same_weights(monkeypatch, dtype):
+    for module in ("devices", "training"):
+        monkeypatch.setattr(f"synovia.{module}.precision", lambda _: dtype)
+    task = replace(line_task(0.05), loss=lambda output, target: F.mse_loss(output.float(), target))
+    _, weights = Trainer(task, settings(**STEADY, patience=None)).fit(lambda _: None)
+    assert weights["weight"].item() == pytest.approx(0.03, abs=2e-3)

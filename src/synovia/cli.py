@@ -42,7 +42,11 @@ def run(
 
     from synovia.pipeline import run_study
 
-    print(run_study(settings, out or Path("runs", Path(study).stem)))
+    try:
+        print(run_study(settings, out or Path("runs", Path(study).stem)))
+    except KeyboardInterrupt:
+        print("Stopped. Repeat the command to carry on from the finished folds.", file=sys.stderr)
+        raise
 
 
 @app.command()

@@ -14,6 +14,7 @@ class JobError(RuntimeError):
 
 def raise_problems(problems: list[str]) -> None:
     """Report every problem at once, so that one round of corrections is enough."""
+    problems = list(dict.fromkeys(problems))
     if len(problems) == 1:
         raise InputError(problems[0])
     if problems:

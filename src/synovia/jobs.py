@@ -25,7 +25,7 @@ MODEL_PARAMETER = {"segmentation": "network", "grading": "backbone"}
 
 def train_all(run: Run) -> None:
     """Execute a notebook for every model and fold that is not trained yet."""
-    jobs = [job for job in run.jobs() if not run.fold(*job).is_trained]
+    jobs = [job for job in run.study.jobs() if not run.fold(*job).is_trained]
     if not jobs:
         return
     progress = StudyProgress([model for _, model, _ in jobs])
@@ -71,6 +71,7 @@ def start_kernel() -> Iterator[Kernel]:
 def execute(notebook: Path, executed: Path, parameters: dict[str, Any], kernel: Kernel) -> None:
     """Run ``notebook`` and save it, outputs and all, as ``executed``."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it would report Ctrl-C as a dead kernel
     try:
         papermill.execute_notebook(notebook, executed, parameters, progress_bar=False, km=kernel)
     except papermill.PapermillExecutionError as error:

@@ -22,7 +22,15 @@ def train_and_test(study: Study, out: Path) -> Run:
         cases = run.cases(half)
         patients = cases.groupby("split")["patient"].nunique()
         splits = ", ".join(f"{count} {split}" for split, count in patients.items())
-        console.print(f"  {half}: {len(cases)} cases from {run.source(half)}; patients: {splits}")
+        # Said aloud, since a column under a heading of the user's own is otherwise missed in silence.
+        doppler = f", {cases['has_doppler'].sum()} with Doppler" if "has_doppler" in cases else ""
+        origin = (
+            "as the sheet's split column says"
+            if run.record[half]["split_from_sheet"]
+            else "split by the seed"
+        )
+        console.print(f"  {half}: {len(cases)} cases from {run.source(half)}{doppler}")
+        console.print(f"    patients, {origin}: {splits}")
 
     console.print(f"Training on the {run.record['hardware']['gpu'] or 'CPU'}")
     train_all(run)

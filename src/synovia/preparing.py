@@ -26,32 +26,35 @@ CASE_PREFIX = {"segmentation": "S", "grading": "G"}
 RECORDED_PACKAGES = ["torch", "torchvision", "timm", "torchio", "numpy", "pandas", "scikit-learn"]
 
 
-def open_run(run_dir: str | None, study: str | None, changes: Sequence[str] = ()) -> Run:
+def open_run(run_dir: str | None, study: str | None, changes: str | Sequence[str] = ()) -> Run:
     """A notebook's way in: prepare ``study`` in ``run_dir``, or without a study, open what is there.
 
     Without a ``run_dir``, the run goes to a new temporary folder.
     """
     run_dir = run_dir or tempfile.mkdtemp(prefix="synovia-")
+    changes = [changes] if isinstance(changes, str) else changes  # papermill's -p gives one string
     return prepare_run(load_study(study, changes), Path(run_dir)) if study else Run(run_dir)
 
 
 def prepare_run(study: Study, out: Path) -> Run:
-    """Make ``out`` ready for training. If it holds trained models, the study and data must be theirs."""
+    """Make ``out`` ready for training. A half that has trained folds must keep its settings and data."""
     layout = Layout(out)
-    earlier = _trained_run(layout)
-    if earlier:
-        _refuse_other_settings(earlier, study)
-    is_trained = earlier and all(earlier.fold(*job).is_trained for job in earlier.jobs())
-    if not is_trained:
-        for half in study.halves:
-            COHORTS[half].check_models(study.half(half))
+    earlier = _earlier_run(layout)
+    started = {job[0] for job in earlier.study.jobs() if layout.fold(*job).is_trained} if earlier else set()
+    if earlier and started:
+        _refuse_other_settings(earlier, study, started)
 
+    unfinished = {job[0] for job in study.jobs() if not layout.fold(*job).is_trained}
+    for half in unfinished:
+        COHORTS[half].check_models(study.half(half))
     record: dict[str, Any] = {
         "finished": False,
         "hardware": describe_hardware(),
         "versions": {"synovia": __version__} | {package: version(package) for package in RECORDED_PACKAGES},
     }
-    record = (earlier.record if earlier and is_trained else record) | {"study": study.model_dump(mode="json")}
+    record = (earlier.record if earlier and not unfinished else record) | {
+        "study": study.model_dump(mode="json")
+    }
     if not earlier:
         make_folder(layout.path)
         layout.write_record(record)
@@ -59,7 +62,7 @@ def prepare_run(study: Study, out: Path) -> Run:
     cohorts, problems = {}, []
     for half in study.halves:
         settings = study.half(half)
-        sheet = settings.sheet or write_phantoms(study, half, layout.phantoms, keep_existing=bool(earlier))
+        sheet = settings.sheet or write_phantoms(study, half, layout.phantoms, keep_existing=half in started)
         try:
             cohorts[half], record[half] = COHORTS[half].read_cohort(sheet, settings, study.seed, layout)
         except InputError as error:
@@ -68,16 +71,14 @@ def prepare_run(study: Study, out: Path) -> Run:
         raise InputError("\n".join(problems))
 
     for half, cases in cohorts.items():
-        _save_cases(layout, half, cases, must_match=bool(earlier))
+        _save_cases(layout, half, cases, must_match=half in started)
     layout.write_record(record)
     return Run(out)
 
 
-def _trained_run(layout: Layout) -> Run | None:
-    """The run in this folder, if it has results to protect."""
+def _earlier_run(layout: Layout) -> Run | None:
     if layout.record_file.exists():
-        run = Run(layout.path)
-        return run if any(run.fold(*job).is_trained for job in run.jobs()) else None
+        return Run(layout.path)
     if layout.path.is_dir() and any(layout.path.iterdir()):
         raise InputError(
             f"{layout.path} holds other files and is not a run. Give --out a new or empty folder."
@@ -85,19 +86,16 @@ def _trained_run(layout: Layout) -> Run | None:
     return None
 
 
-def _refuse_other_settings(earlier: Run, study: Study) -> None:
+def _refuse_other_settings(earlier: Run, study: Study, started: set[Half]) -> None:
     def flatten(settings: Study) -> pd.Series:
-        # The data is compared by content, and the other two only change the book.
-        harmless = {"sheet", "dataset"}
-        tree = settings.model_dump(
-            exclude={"show_scans": True, "segmentation": harmless, "grading": harmless}
-        )
+        tree: dict[str, Any] = {"seed": settings.seed, "phantoms": settings.phantoms.model_dump()}
+        # The data is compared by content, and its name only changes the book.
+        tree |= {half: settings.half(half).model_dump(exclude={"sheet", "dataset"}) for half in started}
         return pd.json_normalize(tree).iloc[0].map(str)
 
-    before, now = flatten(earlier.study), flatten(study)
-    if earlier.study.halves != study.halves:
-        changes = [f"it has {' and '.join(earlier.study.halves)}"]
-    else:
+    changes = [f"it has a {half} half" for half in started if half not in study.halves]
+    if not changes:
+        before, now = flatten(earlier.study), flatten(study)
         changes = [
             f"{key} was {before.get(key)}, not {now.get(key)}"
             for key in before.index.union(now.index)

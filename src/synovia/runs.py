@@ -123,15 +123,6 @@ class Run(Layout):
     def folds(self, half: Half) -> range:
         return range(1, self.study.half(half).folds + 1)
 
-    def jobs(self) -> list[tuple[Half, str, int]]:
-        """Every training of the study, as (half, model, fold)."""
-        return [
-            (half, model, fold)
-            for half in self.study.halves
-            for model in self.study.models(half)
-            for fold in self.folds(half)
-        ]
-
     def cases(self, half: Half) -> pd.DataFrame:
         """A row per case, under study codes: ``case``, ``patient``, ``split``, ``fold`` and its traits.
 

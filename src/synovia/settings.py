@@ -85,7 +85,7 @@ class Segmentation(Training):
 
 class Grading(Training):
     backbones: Names
-    size: Annotated[int, Field(ge=64, le=1024)]
+    size: Annotated[int, Field(ge=64, le=1024, multiple_of=4)]
     weights: Annotated[Literal["pretrained", "random"] | Path, Field(union_mode="left_to_right")]
     frozen_stages: Annotated[int, Field(ge=0, le=4)]
     ordinal_weight: Annotated[float, Field(ge=0)]
@@ -123,3 +123,12 @@ class Study(Settings):
         return (
             self.segmentation_settings.networks if half == "segmentation" else self.grading_settings.backbones
         )
+
+    def jobs(self) -> list[tuple[Half, str, int]]:
+        """Every training of the study, as (half, model, fold)."""
+        return [
+            (half, model, fold)
+            for half in self.halves
+            for model in self.models(half)
+            for fold in range(1, self.half(half).folds + 1)
+        ]

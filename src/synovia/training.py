@@ -42,8 +42,8 @@ def train_fold(
     run: Run, half: Half, model: str, fold: int, build_task: TaskBuilder
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Train ``model`` on one fold, unless that is done already; return its history and validation rows."""
-    if (half, model, fold) not in run.jobs():
-        jobs = [f"{name} fold {number}" for of_half, name, number in run.jobs() if of_half == half]
+    if (half, model, fold) not in run.study.jobs():
+        jobs = [f"{name} fold {number}" for of_half, name, number in run.study.jobs() if of_half == half]
         raise InputError(f"The study has no {half} job '{model} fold {fold}'. {suggest(model, jobs)}")
 
     files = run.fold(half, model, fold)

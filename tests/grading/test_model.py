@@ -56,3 +56,13 @@ def test_supplied_weights_are_loaded_and_missing_ones_refused(tmp_path):
     published.reset_classifier(0)
     picture = torch.randn(1, 3, 224, 224)
     torch.testing.assert_close(build_backbone("swin_t", tmp_path).eval()(picture), published(picture))
+
+
+def test_mixed_precision_gives_nearly_the_same_logits():
+    torch.manual_seed(0)
+    grader = Grader(build_backbone("swin_t", "random"), fused=True).eval()
+    inputs = pictures(2), pictures(2), torch.tensor([True, False])
+    with torch.no_grad():
+        with torch.autocast("cpu", torch.bfloat16):
+            mixed = grader(*inputs)
+        torch.testing.assert_close(mixed.float(), grader(*inputs), atol=0.05, rtol=0)

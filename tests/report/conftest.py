@@ -93,7 +93,9 @@ def write_run(path, *changes, source="phantoms", test_patients=6, external_patie
         "hardware": {"cpu": "Test CPU", "cores": 2, "gpu": None},
         "versions": {"torch": "2.11.0"},
     }
-    layout.write_record(record | {half: {"source": source} for half in study.halves})
+    layout.write_record(
+        record | {half: {"source": source, "split_from_sheet": False} for half in study.halves}
+    )
     return Run(path)
 
 

@@ -93,7 +93,7 @@ def test_a_backbone_that_is_always_right_beats_one_that_is_always_wrong(tmp_path
 def test_an_undefined_kappa_is_explained(tmp_path, make_run):
     run = make_run(tmp_path, *TWO_BACKBONES)
     rewrite(run.cases_file("grading"), grade=0)
-    for half, model, fold in run.jobs():
+    for half, model, fold in run.study.jobs():
         rewrite(run.test_file(half, model), predicted=0)
         rewrite(run.fold(half, model, fold).validation, predicted=0)
         rewrite(run.fold(half, model, fold).history, validation_score=np.nan)

@@ -55,7 +55,12 @@ def read_patients(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
     return cases
 
 
-def data_source(sheet: Sheet, dataset: str) -> str:
+def sheet_facts(sheet: Sheet, dataset: str) -> dict[str, Any]:
+    """What the book says about where the cases and their split come from."""
+    return {"source": _data_source(sheet, dataset), "split_from_sheet": any(sheet.table.get("split", []))}
+
+
+def _data_source(sheet: Sheet, dataset: str) -> str:
     """The name that every result from this sheet will carry. Phantoms' sheets mark their own rows."""
     simulated = sheet.table.get("source", pd.Series([""])).str.casefold() == PHANTOMS
     if simulated.any() and not simulated.all():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synovia.data.cells import parse_dates, parse_grade
-from synovia.data.cohorts import data_source, load_prepared, prepare_cases, read_patients, read_study_sheet
+from synovia.data.cohorts import load_prepared, prepare_cases, read_patients, read_study_sheet, sheet_facts
 from synovia.data.splits import split_patients
 from synovia.errors import InputError
 from synovia.grading.model import build_backbone
@@ -30,7 +30,7 @@ def read_cohort(
     sheet = read_study_sheet(
         path, settings, required=["patient", "grey", "grade"], optional=["doppler", "date"]
     )
-    source = data_source(sheet, settings.dataset)
+    facts = sheet_facts(sheet, settings.dataset)
     problems: list[str] = []
     cases = read_patients(sheet, problems)
     cases["grade"] = sheet.parse("grade", parse_grade, problems)
@@ -52,7 +52,7 @@ def read_cohort(
     development = cases.query("split == 'development'")
     if development["grade"].nunique() < 2:
         raise InputError(f"{path}: every view to train on has the same grade. Add views of other grades.")
-    facts = {"source": source, "fused": bool(development["has_doppler"].any())}
+    facts["fused"] = bool(development["has_doppler"].any())
     return cases.drop(columns="date", errors="ignore").join(files.add_suffix("_file")), facts
 
 

@@ -26,13 +26,16 @@ def build_backbone(name: str, weights: Literal["pretrained", "random"] | Path) -
     if weights == "random":
         return timm.create_model(**options)
 
+    if isinstance(weights, Path) and not weights.is_dir():
+        raise InputError(f"{weights} is not a folder. Set grading.weights to pretrained, random or a folder.")
     supplied = {"file": str(weights / f"{name}.safetensors")} if isinstance(weights, Path) else {}
     try:
         return timm.create_model(**options, pretrained=True, pretrained_cfg_overlay=supplied)
     except Exception as error:  # the hub's client, the network and safetensors each raise their own kinds
         failure = f"read from {supplied['file']}" if supplied else "downloaded"
+        cause = str(error) or type(error).__name__
         raise InputError(
-            f"The pretrained weights of {name} could not be {failure} ({error}).\n"
+            f"The pretrained weights of {name} could not be {failure} ({cause}).\n"
             f"Fetch https://huggingface.co/timm/{options['model_name']}/resolve/main/model.safetensors "
             f"on a machine with internet access, save it as FOLDER/{name}.safetensors, and add "
             "--set grading.weights=FOLDER. To train without pretraining, which grades far worse, "

@@ -32,7 +32,7 @@ matplotlib.rcParams.update(
         "grid.alpha": 0.25,
         "font.size": 9.5,
         "figure.constrained_layout.use": True,
-        "savefig.dpi": 110,
+        "savefig.dpi": 170,
         "svg.hashsalt": "synovia",
         "text.parse_math": False,  # a $ in a user's text is a dollar sign
     }

@@ -15,6 +15,11 @@ UNLISTED = {"sheet", "columns", "dataset"}
 def settings_table(run: Run, half: Half) -> pd.DataFrame:
     """The settings under their names in a study file, in two columns of pairs. No path is shown."""
     settings = {"seed": run.study.seed} | run.study.half(half).model_dump(exclude=UNLISTED, exclude_none=True)
+    if run.record[half]["split_from_sheet"]:
+        settings = {name: value for name, value in settings.items() if not name.endswith("_share")}
+        settings["split"] = "from the sheet"
+    elif "external" not in set(run.cases(half)["split"]):
+        settings.pop("external_share", None)
     cells = [cell for name, value in settings.items() for cell in (name, _written(value))]
     cells += [""] * (-len(cells) % 4)
     rows = [cells[start : start + 4] for start in range(0, len(cells), 4)]

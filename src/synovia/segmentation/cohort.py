@@ -8,11 +8,11 @@ import pandas as pd
 
 from synovia.data.cohorts import (
     Arrays,
-    data_source,
     load_prepared,
     prepare_cases,
     read_patients,
     read_study_sheet,
+    sheet_facts,
 )
 from synovia.data.masks import read_mask
 from synovia.data.splits import split_patients
@@ -40,7 +40,7 @@ def read_cohort(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Return a row per scan, with its split, and the facts that prediction and the book need."""
     sheet = read_study_sheet(path, settings, required=["patient", "image", "mask"], optional=[])
-    source = data_source(sheet, settings.dataset)
+    facts = sheet_facts(sheet, settings.dataset)
     problems: list[str] = []
     cases = read_patients(sheet, problems)
     files = pd.DataFrame(
@@ -77,7 +77,7 @@ def read_cohort(
     cases[["split", "fold"]] = split_patients(
         cases, sheet=path, folds=settings.folds, test_share=settings.test_share, seed=seed
     )
-    return cases.join(files.add_suffix("_file")), {"source": source, "orientation": grid.orientation}
+    return cases.join(files.add_suffix("_file")), facts | {"orientation": grid.orientation}
 
 
 def examples(cases: pd.DataFrame, layout: Layout) -> dict[str, dict[str, np.ndarray]]:
