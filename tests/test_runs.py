@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from synovia import InputError, Run
+from synovia.project import PROJECT
 
 
 @pytest.fixture
@@ -30,3 +31,13 @@ def test_a_newer_or_unfinished_run_is_refused(run, change, message):
     run.record_file.write_text(json.dumps(run.record | change))
     with pytest.raises(InputError, match=message):
         Run(run.path).require()
+
+
+@pytest.mark.parametrize("half", ["segmentation", "grading"])
+def test_the_committed_reference_results_are_a_whole_run_on_phantoms(half):
+    run = Run(PROJECT / "data/reference")
+    run.require(half)
+    held_out = run.cases(half).query("split != 'development'")
+    assert run.source(half) == "phantoms"
+    assert len(run.test(half)) == len(held_out) * len(run.study.models(half))
+    assert run.examples(half)

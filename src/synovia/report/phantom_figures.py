@@ -181,7 +181,7 @@ def band_sentences(count: int = 12) -> list[str]:
     ]
 
 
-def grading_sentences(patients: int = 80) -> list[str]:
+def grading_sentences(patients: int = 60) -> list[str]:
     with TemporaryDirectory() as folder:
         sheet = write_views(Path(folder), patients=patients, count=4 * patients, seed=SEED)
         kappas, rows = shortcut_kappas(sheet), pd.read_csv(sheet)
