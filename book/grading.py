@@ -4,7 +4,7 @@
 # %%
 from synovia.report import figures, page, provenance
 from synovia.report.book import shown_run
-from synovia.report.grading import GradingResults
+from synovia.report.grading.results import GradingResults
 from synovia.report.style import number
 
 run = shown_run()

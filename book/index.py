@@ -8,8 +8,8 @@
 # %%
 from synovia.report import page
 from synovia.report.book import shown_run
-from synovia.report.grading import GradingResults
-from synovia.report.segmentation import SegmentationResults
+from synovia.report.grading.results import GradingResults
+from synovia.report.segmentation.results import SegmentationResults
 from synovia.report.style import number
 
 run = shown_run()

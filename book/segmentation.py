@@ -4,7 +4,7 @@
 # %%
 from synovia.report import figures, page, provenance
 from synovia.report.book import shown_run
-from synovia.report.segmentation import SegmentationResults
+from synovia.report.segmentation.results import SegmentationResults
 
 run = shown_run()
 results = SegmentationResults(run)

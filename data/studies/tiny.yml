@@ -6,6 +6,7 @@ phantoms:
   volumes: {patients: 6, count: 12, size: [8, 32, 32]}
   views: {patients: 12, count: 48}
 segmentation:
+  networks: [unet3d, swindaf3d]
   size: [8, 32, 32]
   width: 0.75
   epochs: 3
@@ -14,6 +15,11 @@ segmentation:
   schedule: constant
   warmup_epochs: 0
 grading:
+  backbones: [swin_t]
+  ordinal_weights: []
+  compare_inputs: false
+  lesion_crop: false
+  metadata: []
   size: 64
   weights: random
   epochs: 2

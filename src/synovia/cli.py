@@ -62,7 +62,7 @@ def segment(
     """Outline the synovium in new scans."""
     trained = _open(run, "segmentation")
 
-    from synovia.segmentation.prediction import segment_scans
+    from synovia.segmentation.new_scans import segment_scans
 
     table = segment_scans(trained, scans, out, network=network, overwrite=overwrite)
     print(f"Wrote {len(table)} mask(s) and measurements.csv to {out}")
@@ -80,7 +80,7 @@ def grade(
     """Grade new views from 0 to 3."""
     trained = _open(run, "grading")
 
-    from synovia.grading.prediction import grade_sheet
+    from synovia.grading.new_views import grade_sheet
 
     print(f"Wrote {len(grade_sheet(trained, sheet, out, overwrite=overwrite))} grade(s) to {out}")
 

@@ -1,5 +1,6 @@
 """A study from start to finish: prepare, train, test, and build the book."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from synovia.grading import prediction as grading
@@ -9,9 +10,13 @@ from synovia.progress import console
 from synovia.report.book import build_book
 from synovia.runs import Run
 from synovia.segmentation import prediction as segmentation
-from synovia.settings import Study
+from synovia.settings import Half, Study
 
 SCORE_TEST_SET = {"segmentation": segmentation.score_test_set, "grading": grading.score_test_set}
+ANALYSES: dict[Half, list[Callable[[Run], None]]] = {
+    "segmentation": [segmentation.save_outlines],
+    "grading": [],
+}
 
 
 def train_and_test(study: Study, out: Path) -> Run:
@@ -36,10 +41,15 @@ def train_and_test(study: Study, out: Path) -> Run:
     train_all(run)
     # Test cases meet a network only here, when every choice has been made.
     for half in study.halves:
-        for model in study.models(half):
+        for model in run.study.all_models(half):
             if not run.test_file(half, model).exists():
                 console.print(f"Testing {model}")
                 SCORE_TEST_SET[half](run, model)
+    if not run.record["finished"]:
+        console.print("Analysing the models")
+        for half in study.halves:
+            for analyse in ANALYSES[half]:
+                analyse(run)
     run.write_record(run.record | {"finished": True})
     return Run(out)
 

@@ -1,7 +1,7 @@
 """Set a run folder up for training: check the study's data, prepare it, split it and record all that."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
@@ -16,14 +16,22 @@ from synovia.errors import InputError
 from synovia.grading import cohort as grading_cohort
 from synovia.outputs import make_folder
 from synovia.phantom.cohort_files import write_phantoms
-from synovia.runs import Layout, Run, write_groups
+from synovia.progress import console
+from synovia.runs import METADATA_PREFIX, Layout, Run, write_groups
 from synovia.segmentation import cohort as segmentation_cohort
-from synovia.settings import Half, Study
+from synovia.settings import HALVES, Half, Study
 from synovia.study import load_study
+from synovia.variants import Variant
 
 COHORTS: dict[Half, ModuleType] = {"segmentation": segmentation_cohort, "grading": grading_cohort}
 CASE_PREFIX = {"segmentation": "S", "grading": "G"}
 RECORDED_PACKAGES = ["torch", "torchvision", "timm", "torchio", "numpy", "pandas", "scikit-learn"]
+
+# Settings that leave every trained fold as it is: data goes by content, and the rest add or drop models.
+FREE_TO_CHANGE = {
+    "sheet", "dataset", "networks", "feature_sizes", "windows", "backbones", "ordinal_weights",
+    "compare_inputs", "lesion_crop", "metadata", "experiment_folds",
+}  # fmt: skip
 
 
 def open_run(run_dir: str | None, study: str | None, changes: str | Sequence[str] = ()) -> Run:
@@ -40,40 +48,60 @@ def prepare_run(study: Study, out: Path) -> Run:
     """Make ``out`` ready for training. A half that has trained folds must keep its settings and data."""
     layout = Layout(out)
     earlier = _earlier_run(layout)
-    started = {job[0] for job in earlier.study.jobs() if layout.fold(*job).is_trained} if earlier else set()
+    started = {half for half in HALVES if layout.trained_models(half)}
     if earlier and started:
         _refuse_other_settings(earlier, study, started)
+    for half in study.halves:
+        if not set(study.models(half)) <= layout.trained_models(half):
+            COHORTS[half].check_models(study.half(half))
 
-    unfinished = {job[0] for job in study.jobs() if not layout.fold(*job).is_trained}
-    for half in unfinished:
-        COHORTS[half].check_models(study.half(half))
     record: dict[str, Any] = {
         "finished": False,
         "hardware": describe_hardware(),
         "versions": {"synovia": __version__} | {package: version(package) for package in RECORDED_PACKAGES},
-    }
-    record = (earlier.record if earlier and not unfinished else record) | {
-        "study": study.model_dump(mode="json")
+        "study": study.model_dump(mode="json"),
     }
     if not earlier:
         make_folder(layout.path)
         layout.write_record(record)
 
+    study, cohorts = read_cohorts(study, layout, keep_phantoms=started)
+    for half, (cases, facts) in cohorts.items():
+        for notice in facts["notices"]:
+            console.print(f"Warning: {notice}")
+        _save_cases(layout, half, cases, must_match=half in started)
+        record[half] = facts
+    if earlier and all(layout.fold(*job).is_trained for job in study.jobs()):
+        record |= {key: earlier.record[key] for key in ("hardware", "versions")}
+        record["finished"] = earlier.record["finished"] and earlier.study.jobs() == study.jobs()
+    layout.write_record(record | {"study": study.model_dump(mode="json")})
+    return Run(out)
+
+
+def read_cohorts(
+    study: Study, layout: Layout, keep_phantoms: Collection[Half] = ()
+) -> tuple[Study, dict[Half, tuple[pd.DataFrame, dict[str, Any]]]]:
+    """Check and prepare each half's cases, and raise every problem at once.
+
+    Returns the study without the experiments that its data cannot support, and each half's cases and facts.
+    """
     cohorts, problems = {}, []
     for half in study.halves:
         settings = study.half(half)
-        sheet = settings.sheet or write_phantoms(study, half, layout.phantoms, keep_existing=half in started)
+        sheet = settings.sheet or write_phantoms(
+            study, half, layout.phantoms, keep_existing=half in keep_phantoms
+        )
         try:
-            cohorts[half], record[half] = COHORTS[half].read_cohort(sheet, settings, study.seed, layout)
+            cohorts[half] = COHORTS[half].read_cohort(sheet, settings, study.seed, layout)
         except InputError as error:
             problems.append(str(error))
     if problems:
         raise InputError("\n".join(problems))
-
-    for half, cases in cohorts.items():
-        _save_cases(layout, half, cases, must_match=half in started)
-    layout.write_record(record)
-    return Run(out)
+    if study.grading:
+        study = study.model_copy(
+            update={"grading": grading_cohort.feasible(study.grading, cohorts["grading"][0])}
+        )
+    return study, cohorts
 
 
 def _earlier_run(layout: Layout) -> Run | None:
@@ -89,8 +117,7 @@ def _earlier_run(layout: Layout) -> Run | None:
 def _refuse_other_settings(earlier: Run, study: Study, started: set[Half]) -> None:
     def flatten(settings: Study) -> pd.Series:
         tree: dict[str, Any] = {"seed": settings.seed, "phantoms": settings.phantoms.model_dump()}
-        # The data is compared by content, and its name only changes the book.
-        tree |= {half: settings.half(half).model_dump(exclude={"sheet", "dataset"}) for half in started}
+        tree |= {half: settings.half(half).model_dump(exclude=FREE_TO_CHANGE) for half in started}
         return pd.json_normalize(tree).iloc[0].map(str)
 
     changes = [f"it has a {half} half" for half in started if half not in study.halves]
@@ -113,14 +140,18 @@ def _save_cases(layout: Layout, half: Half, cases: pd.DataFrame, *, must_match: 
     cases = cases.rename_axis("row").reset_index()
     cases.insert(0, "case", [f"{CASE_PREFIX[half]}{number:03}" for number in cases.index + 1])
     codes = [f"P{number:03}" for number in pd.factorize(cases["patient"])[0] + 1]
-    files = list(cases.filter(like="_file"))
+    files = list(cases.filter(regex=f"^(?!{METADATA_PREFIX}).*_file$"))
     coded = cases.drop(columns=["row", *files]).assign(patient=codes)
 
     if must_match:
-        trained_on = coded.filter(["patient", "prepared", "split", "fold", "grade"])
-        if Run(layout.path).cases(half)[trained_on.columns].to_dict() != trained_on.to_dict():
+        columns = "^(patient|prepared|split|fold|grade)$"
+        if any(Variant.parse(model).experiment == "metadata" for model in layout.trained_models(half)):
+            columns += f"|^{METADATA_PREFIX}"
+        trained_on = Run(layout.path).cases(half).filter(regex=columns).fillna("")
+        if trained_on.to_dict() != coded.filter(regex=columns).to_dict():
             raise InputError(
-                f"{layout.path} was trained on other {half} data: the sheet or a file has changed since. "
+                f"{layout.path} was trained on other {half} data: the sheet, a file or "
+                "'metadata' has changed since. "
                 "Choose another --out, or delete that folder."
             )
     layout.cases_file(half).parent.mkdir(exist_ok=True)

@@ -6,17 +6,24 @@ Only this module knows the layout, which ``docs/run-folder.md`` describes.
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from synovia.errors import InputError
 from synovia.settings import Half, Study
+from synovia.variants import Variant
 
 FORMAT = 1
 PHANTOMS = "phantoms"
-TEXT_TRAITS = ["joint", "diagnosis", "vendor", "plane", "sex"]
+TEXT_TRAITS = ["joint", "diagnosis", "vendor", "plane", "sex", "error_cause"]
+METADATA_PREFIX = "metadata_"
+
+# What the analyses save for the book, beside the scores.
+TableName = Literal["costs", "densifying", "attention", "readings"]
+PicturesName = Literal["features", "densifying", "cleaning", "attention", "gallery"]
+Groups = dict[str, dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,8 @@ class Layout:
         self.record_file = self.path / "run.json"
         self.cache = self.path / "cache"
         self.phantoms = self.path / "phantoms"
+        self.dense = self.path / "dense"
+        self.review = self.path / "review"
         self.book = self.path / "book"
 
     def cases_file(self, half: Half) -> Path:
@@ -68,6 +77,17 @@ class Layout:
 
     def examples_file(self, half: Half) -> Path:
         return self.path / half / "examples.npz"
+
+    def table_file(self, half: Half, name: TableName) -> Path:
+        return self.path / half / f"{name}.csv"
+
+    def pictures_file(self, half: Half, name: PicturesName) -> Path:
+        return self.path / half / f"{name}.npz"
+
+    def trained_models(self, half: Half) -> set[str]:
+        """The models with a finished fold, whether or not the study still names them."""
+        folders = (self.path / half).glob("*/fold-*")
+        return {folder.parent.name for folder in folders if FoldFiles(folder).is_trained}
 
     def test_file(self, half: Half, model: str) -> Path:
         return self.path / half / model / "test.csv"
@@ -120,16 +140,19 @@ class Run(Layout):
         """Whether the book may show pictures. Names can be burnt into a real scan's pixels."""
         return self.study.show_scans or self.source(half) == PHANTOMS
 
-    def folds(self, half: Half) -> range:
-        return range(1, self.study.half(half).folds + 1)
-
     def cases(self, half: Half) -> pd.DataFrame:
         """A row per case, under study codes: ``case``, ``patient``, ``split``, ``fold`` and its traits.
 
         ``split`` is development, test or external. ``fold`` is the one that validates on the case, or 0.
         """
-        text = dict.fromkeys(["prepared", *TEXT_TRAITS], str)
+        metadata = pd.read_csv(self.cases_file(half), nrows=0).filter(regex=f"^{METADATA_PREFIX}")
+        text = dict.fromkeys(["prepared", "labelled_frames", *TEXT_TRAITS, *metadata], str)
         return pd.read_csv(self.cases_file(half), dtype=text, keep_default_na=False, na_values=[""])
+
+    def cases_for(self, half: Half, model: str) -> pd.DataFrame:
+        """The cases that ``model`` can take: all, unless it sees nothing but Doppler pictures."""
+        cases = self.cases(half)
+        return cases[cases["has_doppler"]] if Variant.parse(model).value == "doppler" else cases
 
     def files(self, half: Half) -> pd.DataFrame:
         """The paths of each ``case``'s own files. They can name patients, so the book never reads them."""
@@ -155,20 +178,57 @@ class Run(Layout):
 
         With ``by_fold``, a row for each fold's own weights instead.
         """
-        models = self.study.models(half)
+        models = self.study.all_models(half)
         scores = pd.concat(pd.read_csv(self.test_file(half, model)).assign(model=model) for model in models)
         scores = scores[scores["fold"] > 0] if by_fold else scores[scores["fold"] == 0].drop(columns="fold")
         return scores.merge(self.cases(half).drop(columns="fold"), on="case")
 
+    def experiment(self, half: Half, name: str) -> pd.DataFrame:
+        """An experiment's results: a row per ``arm`` and case, on the folds and cases that all arms share.
+
+        Development cases are out-of-fold, from the kept epoch. The others are held out.
+        """
+        arms = self.study.experiments(half)[name]
+        validation = self.validation(half).query("checkpoint == 'best'").drop(columns="checkpoint")
+        if self.study.half(half).experiment_folds == "first":
+            rows = pd.concat([validation, self.test(half, by_fold=True)]).query("fold == 1")
+        else:
+            rows = pd.concat([validation, self.test(half)])
+        rows = pd.concat(
+            rows[rows["model"] == model].sort_values("case").assign(arm=arm) for arm, model in arms.items()
+        )
+        return rows[rows.groupby("case")["arm"].transform("size") == len(arms)].reset_index(drop=True)
+
+    def candidates(self, half: Half) -> list[str]:
+        """The models that may give the headline: the main ones, and tunings trained on every fold."""
+        study = self.study
+        tunings = [
+            model
+            for model in study.all_models(half)
+            if Variant.parse(model).changes and study.folds(half, model) == study.folds(half)
+        ]
+        return [*study.models(half), *tunings]
+
     def validation_means(self, half: Half) -> pd.Series:
-        """Each model's best validation score, averaged over its folds."""
-        return self.history(half).query("kept").groupby("model", sort=False)["validation_score"].mean()
+        """Each candidate's best validation score, averaged over its folds."""
+        means = self.history(half).query("kept").groupby("model")["validation_score"].mean()
+        return means[self.candidates(half)]
 
     def best_model(self, half: Half) -> str:
-        """The model with the highest mean validation score. Test cases have no say."""
+        """The candidate with the highest mean validation score. Test cases have no say."""
         return str(self.validation_means(half).fillna(-np.inf).idxmax())
 
-    def examples(self, half: Half) -> dict[str, dict[str, np.ndarray]]:
+    def table(self, half: Half, name: TableName) -> pd.DataFrame | None:
+        """An analysis's table, or None if the run has no such analysis."""
+        path = self.table_file(half, name)
+        return pd.read_csv(path) if path.exists() else None
+
+    def pictures(self, half: Half, name: PicturesName) -> Groups:
+        """An analysis's groups of small arrays; none if the run has no such analysis."""
+        path = self.pictures_file(half, name)
+        return _read_groups(path) if path.exists() else {}
+
+    def examples(self, half: Half) -> Groups:
         """A few development cases as the networks see them, by case code.
 
         Each has ``aspect``, a pixel's height over its width. Segmentation: ``image`` and ``reference``
@@ -176,8 +236,8 @@ class Run(Layout):
         """
         return _read_groups(self.examples_file(half))
 
-    def outlines(self, network: str) -> dict[str, dict[str, np.ndarray]]:
-        """The worst, median and best test case by ``scan_dice``, in that order, by case code.
+    def outlines(self, network: str) -> Groups:
+        """The worst, median and best test case by the networks' mean ``scan_dice``, by case code.
 
         Each has ``image``, ``reference`` and ``prediction`` (rows, columns), and ``aspect``, for the frame
         with the largest reference outline.
@@ -187,8 +247,8 @@ class Run(Layout):
     def _per_fold(self, half: Half, table: str) -> pd.DataFrame:
         tables = [
             pd.read_csv(getattr(self.fold(half, model, fold), table)).assign(model=model, fold=fold)
-            for model in self.study.models(half)
-            for fold in self.folds(half)
+            for model in self.study.all_models(half)
+            for fold in self.study.folds(half, model)
         ]
         return pd.concat(tables, ignore_index=True)
 
@@ -200,14 +260,14 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     partial.replace(path)
 
 
-def write_groups(groups: dict[str, dict[str, np.ndarray]], path: Path) -> None:
+def write_groups(groups: Groups, path: Path) -> None:
     """Save a few named arrays for each case."""
     flat: dict[str, Any] = {f"{case}/{name}": groups[case][name] for case in groups for name in groups[case]}
     np.savez_compressed(path, **flat)
 
 
-def _read_groups(path: Path) -> dict[str, dict[str, np.ndarray]]:
-    groups: dict[str, dict[str, np.ndarray]] = {}
+def _read_groups(path: Path) -> Groups:
+    groups: Groups = {}
     with np.load(path) as arrays:
         for key, array in arrays.items():
             case, name = key.split("/")

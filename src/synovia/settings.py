@@ -1,9 +1,12 @@
 """Every setting of a study, with its type and limits. The values come from the recipes."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from synovia.variants import Variant, sweep
 
 Half = Literal["segmentation", "grading"]
 HALVES: tuple[Half, ...] = ("segmentation", "grading")
@@ -13,11 +16,19 @@ def _listed(value: object) -> object:
     """Take ``unet3d`` and ``unet3d,swindaf3d`` for the lists that they plainly mean."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
-    return [value] if isinstance(value, int) else value
+    return [value] if isinstance(value, int | float) else value
 
 
 def _distinct(names: list[str]) -> list[str]:
     return list(dict.fromkeys(name.lower() for name in names))
+
+
+def _metadata_columns(names: list[str]) -> list[str]:
+    columns = _distinct([re.sub(r"[\s_-]+", "_", name.strip()) for name in names])
+    for column in columns:
+        if re.fullmatch("grade|reader_.*|error_cause|patient|split|date|grey|doppler|mask", column):
+            raise ValueError(f"'{column}' names a file or gives the answer away; take it out")
+    return columns
 
 
 Listed = BeforeValidator(_listed)
@@ -26,6 +37,12 @@ Count = Annotated[int, Field(ge=1)]
 Side = Annotated[int, Field(ge=4, le=1024)]
 Size = Annotated[tuple[Side, Side, Side], Listed]
 Axis = Annotated[int, Field(ge=0, le=2)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Millimetres = Annotated[float, Field(gt=0, le=100)]
+Step = Annotated[Millimetres | None, BeforeValidator(lambda step: None if step in ("", "null") else step)]
+Width = Annotated[float, Field(gt=0, le=4)]
+Window = Annotated[int, Field(ge=2, le=16)]
+OrdinalWeight = Annotated[float, Field(ge=0)]
 
 
 class Settings(BaseModel):
@@ -39,6 +56,7 @@ class PhantomViews(Settings):
 
 class PhantomVolumes(PhantomViews):
     size: Size
+    outlined_every: Count = 1
 
 
 class Phantoms(Settings):
@@ -62,14 +80,30 @@ class Training(Settings):
     schedule: Literal["constant", "cosine"]
     warmup_epochs: Annotated[float, Field(ge=0)]
     patience: Count | None
+    experiment_folds: Literal["first", "all"] = "all"
+
+
+class Slices(Settings):
+    """The 2D network that fills in the frames that nobody outlined."""
+
+    size: Annotated[tuple[Side, Side], Listed] = (256, 256)
+    width: Width = 1.0
+    epochs: Count = 50
 
 
 class Segmentation(Training):
     networks: Names
     size: Size
-    width: Annotated[float, Field(gt=0, le=4)]
+    width: Width
     feature_size: Count
-    window: Annotated[int, Field(ge=2, le=16)]
+    window: Window
+    feature_sizes: Annotated[list[Count], Listed] = []
+    windows: Annotated[list[Window], Listed] = []
+    crop: Annotated[tuple[Share, Share, Share], Listed] | None = None
+    spacing_mm: Annotated[tuple[Step, Step, Step], Listed] = (None, None, None)
+    tolerance_mm: Millimetres = 0.5
+    densify: bool = False
+    slices: Slices = Slices()
     flips: Annotated[list[Literal["elevation", "axial", "lateral"]], Listed]
     mask_values: Annotated[list[Count], Field(min_length=1), Listed] | None = None
     segment: str | None = None
@@ -82,15 +116,41 @@ class Segmentation(Training):
             raise ValueError("sweep_axis and beam_axis must be different axes; set both")
         return self
 
+    def experiments(self) -> dict[str, dict[str, str]]:
+        """The paper's sensitivity study, which is about SwinDAF3D."""
+        if "swindaf3d" not in self.networks:
+            return {}
+        return {
+            "feature_size": sweep("swindaf3d", "feature_size", self.feature_sizes, self.feature_size),
+            "window": sweep("swindaf3d", "window", self.windows, self.window),
+        }
+
 
 class Grading(Training):
     backbones: Names
     size: Annotated[int, Field(ge=64, le=1024, multiple_of=4)]
     weights: Annotated[Literal["pretrained", "random"] | Path, Field(union_mode="left_to_right")]
     frozen_stages: Annotated[int, Field(ge=0, le=4)]
-    ordinal_weight: Annotated[float, Field(ge=0)]
+    clean: bool = False
+    ordinal_weight: OrdinalWeight
+    ordinal_weights: Annotated[list[OrdinalWeight], Listed] = []
+    compare_inputs: bool = False
+    lesion_crop: bool = False
+    metadata: Annotated[list[str], Listed, AfterValidator(_metadata_columns)] = []
     doppler_dropout: Annotated[float, Field(ge=0, lt=1)]
     external_share: Annotated[float, Field(ge=0, le=0.4)]
+
+    def experiments(self) -> dict[str, dict[str, str]]:
+        """The paper's experiments, each on the first backbone."""
+        main = self.backbones[0]
+        found = {"ordinal_weight": sweep(main, "ordinal_weight", self.ordinal_weights, self.ordinal_weight)}
+        if self.compare_inputs:
+            alone = {picture: Variant(main, "inputs", picture).name for picture in ("grey", "doppler")}
+            found["inputs"] = alone | {"fused": main}
+        for branch in ("lesion_crop", "metadata"):
+            if getattr(self, branch):
+                found[branch] = {"without": main, "with": Variant(main, branch).name}
+        return found
 
 
 class Study(Settings):
@@ -104,7 +164,7 @@ class Study(Settings):
     def halves(self) -> list[Half]:
         return [half for half in HALVES if getattr(self, half)]
 
-    def half(self, half: Half) -> Training:
+    def half(self, half: Half) -> Segmentation | Grading:
         return self.segmentation_settings if half == "segmentation" else self.grading_settings
 
     @property
@@ -119,16 +179,31 @@ class Study(Settings):
         return self.grading
 
     def models(self, half: Half) -> list[str]:
-        """The networks or backbones that a half trains."""
+        """The networks or backbones that a half compares: its main models."""
         return (
             self.segmentation_settings.networks if half == "segmentation" else self.grading_settings.backbones
         )
+
+    def experiments(self, half: Half) -> dict[str, dict[str, str]]:
+        """For each experiment that is on, the model of each arm. One arm is always a main model."""
+        return {name: arms for name, arms in self.half(half).experiments().items() if len(arms) > 1}
+
+    def all_models(self, half: Half) -> list[str]:
+        """The main models, then those of the experiments."""
+        arms = [model for experiment in self.experiments(half).values() for model in experiment.values()]
+        return list(dict.fromkeys([*self.models(half), *arms]))
+
+    def folds(self, half: Half, model: str = "") -> range:
+        """The folds that ``model`` is trained on; by default, the main models'."""
+        settings = self.half(half)
+        first_only = Variant.parse(model).experiment and settings.experiment_folds == "first"
+        return range(1, 2 if first_only else settings.folds + 1)
 
     def jobs(self) -> list[tuple[Half, str, int]]:
         """Every training of the study, as (half, model, fold)."""
         return [
             (half, model, fold)
             for half in self.halves
-            for model in self.models(half)
-            for fold in range(1, self.half(half).folds + 1)
+            for model in self.all_models(half)
+            for fold in self.folds(half, model)
         ]

@@ -52,7 +52,7 @@ def train_fold(
         # Test scores from before belong to other weights.
         run.test_file(half, model).unlink(missing_ok=True)
         run.write_record(run.record | {"finished": False})
-        cases = run.cases(half).query("split == 'development'")
+        cases = run.cases_for(half, model).query("split == 'development'")
         training, validation = cases[cases["fold"] != fold], cases[cases["fold"] == fold]
         torch.manual_seed(run.study.seed + fold)
         trainer = Trainer(build_task(run, model, training, validation), run.study.half(half))

@@ -3,7 +3,7 @@ import pytest
 
 from synovia.report import figures, page
 from synovia.report.cohort import Cohort
-from synovia.report.segmentation import SegmentationResults
+from synovia.report.segmentation.results import SegmentationResults
 from synovia.runs import write_groups
 
 

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from synovia.report.grading import GradingResults
-from synovia.report.segmentation import SegmentationResults
+from synovia.report.grading.results import GradingResults
+from synovia.report.segmentation.results import SegmentationResults
 from synovia.runs import write_table
 
 TWO_NETWORKS = ("grading=null", "segmentation.networks=unet3d,swindaf3d")

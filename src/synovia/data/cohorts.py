@@ -12,6 +12,7 @@ import pandas as pd
 from synovia.data.cells import parse_split
 from synovia.data.reading import reading
 from synovia.data.sheets import Sheet, read_sheet
+from synovia.data.splits import split_patients
 from synovia.data.volumes import read_stack
 from synovia.errors import InputError, raise_problems, suggest
 from synovia.runs import PHANTOMS, TEXT_TRAITS, Layout
@@ -56,8 +57,12 @@ def read_patients(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
 
 
 def sheet_facts(sheet: Sheet, dataset: str) -> dict[str, Any]:
-    """What the book says about where the cases and their split come from."""
-    return {"source": _data_source(sheet, dataset), "split_from_sheet": any(sheet.table.get("split", []))}
+    """What the book says about where the cases and their split come from, and a list for warnings."""
+    return {
+        "source": _data_source(sheet, dataset),
+        "split_from_sheet": any(sheet.table.get("split", [])),
+        "notices": [],
+    }
 
 
 def _data_source(sheet: Sheet, dataset: str) -> str:
@@ -84,7 +89,7 @@ def prepare_cases(
     layout: Layout,
     problems: list[str],
 ) -> pd.Series:
-    """Cache ``prepare(*paths)`` for each row of ``files``, and return the keys. Raises all ``problems``.
+    """Cache ``prepare(*paths)`` for each row of ``files``, and return the keys of those that could be read.
 
     The key covers the files' content and ``settings``, so a changed scan is never served stale. The first
     column of ``files`` is the scan, which two patients must not share.
@@ -119,8 +124,26 @@ def prepare_cases(
                 f"{sheet.path}, row {row}: the scan is the same as in row {first}, under another patient, "
                 "so it could be both trained and tested on. Correct the file or the patient, or delete a row."
             )
+    return pd.Series({row: key for row, (key, _) in prepared.items()}, dtype=object)
+
+
+def split_cases(
+    cases: pd.DataFrame, sheet: Sheet, settings: Training, seed: int, problems: list[str]
+) -> None:
+    """Give ``cases`` their ``split`` and ``fold``. This is the last check, so it raises all ``problems``."""
+    known = cases.dropna(subset=cases.columns.intersection(["patient", "split", "grade"]))
+    try:
+        cases[["split", "fold"]] = split_patients(
+            known,
+            sheet=sheet.path,
+            folds=settings.folds,
+            test_share=settings.test_share,
+            external_share=getattr(settings, "external_share", 0),
+            seed=seed,
+        )
+    except InputError as error:
+        problems.append(str(error))
     raise_problems(problems)
-    return pd.Series({row: key for row, (key, _) in prepared.items()})
 
 
 def load_prepared(layout: Layout, key: str, names: Iterable[str]) -> list[np.ndarray]:

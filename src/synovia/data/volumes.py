@@ -45,6 +45,11 @@ class Volume:
         frame, row, column = (self.spacing_mm[axis] for axis in order)
         return replace(self, voxels=voxels, spacing_mm=(frame, row, column), orientation=code)
 
+    def with_spacing(self, given: Spacing) -> "Volume":
+        """Take from ``given`` each step that the file lacks."""
+        frame, row, column = (own or other for own, other in zip(self.spacing_mm, given, strict=True))
+        return replace(self, spacing_mm=(frame, row, column))
+
     def as_stored(self) -> "Volume":
         """Turn back to the file's own order, which is the one that ``placement`` describes."""
         return self.reoriented(self.placement.orientation) if self.placement else self

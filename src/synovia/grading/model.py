@@ -1,5 +1,6 @@
 """The grader: one pretrained backbone over the grey-scale and the Doppler picture, and a linear head."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,7 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from synovia.errors import InputError, suggest
+from synovia.grading.metadata import encode_metadata
 from synovia.grading.metrics import GRADES
+from synovia.runs import Run
+from synovia.variants import Variant
 
 BACKBONES: dict[str, dict[str, Any]] = {
     "swin_t": {"model_name": "swin_tiny_patch4_window7_224.ms_in1k", "strict_img_size": False},
@@ -16,13 +20,26 @@ BACKBONES: dict[str, dict[str, Any]] = {
     "densenet121": {"model_name": "densenet121.ra_in1k"},
     "efficientnet_b0": {"model_name": "efficientnet_b0.ra_in1k"},
 }
+METADATA_FEATURES = 32
+
+Weights = Literal["pretrained", "random"] | Path
 
 
-def build_backbone(name: str, weights: Literal["pretrained", "random"] | Path) -> nn.Module:
-    """A timm network from (B, 3, H, W) to features (B, F). A path holds ``<name>.safetensors``."""
-    if name not in BACKBONES:
-        raise InputError(f"There is no backbone called '{name}'. {suggest(name, BACKBONES)}")
-    options: dict[str, Any] = BACKBONES[name] | {"num_classes": 0}
+def build_grader(run: Run, model: str, weights: Weights) -> "Grader":
+    """The grader that a run trains under the name ``model``."""
+    variant = Variant.parse(model)
+    has_metadata = variant.experiment == "metadata"
+    return Grader(
+        build_backbone(variant.architecture, weights, run.study.grading_settings.size),
+        fused=run.record["grading"]["fused"] and variant.experiment != "inputs",
+        lesion_crop=variant.experiment == "lesion_crop",
+        metadata=encode_metadata(run.cases("grading")).shape[1] if has_metadata else 0,
+    )
+
+
+def build_backbone(name: str, weights: Weights, size: int = 224) -> nn.Module:
+    """A timm network from (B, 3, size, size) to features (B, F). A path holds ``<name>.safetensors``."""
+    options: dict[str, Any] = _timm_options(name, size) | {"num_classes": 0}
     if weights == "random":
         return timm.create_model(**options)
 
@@ -43,11 +60,32 @@ def build_backbone(name: str, weights: Literal["pretrained", "random"] | Path) -
         ) from error
 
 
+def _timm_options(name: str, size: int) -> dict[str, Any]:
+    if name in BACKBONES:
+        return BACKBONES[name]
+    try:
+        described = timm.get_pretrained_cfg(name) if re.fullmatch(r"[\w.]+", name) else None
+    except RuntimeError:  # a known architecture with an unknown tag
+        described = None
+    if described is None:
+        raise InputError(
+            f"There is no backbone called '{name}'. {suggest(name, BACKBONES)} "
+            "Any name from timm.list_pretrained() works too."
+        )
+    return {"model_name": f"{described.architecture}.{described.tag or ''}".rstrip(".")} | (
+        {"img_size": size} if described.fixed_input_size else {}
+    )
+
+
 def freeze_stages(backbone: Any, stages: int) -> None:
     """Stop training the stem and the first ``stages`` of a timm network's four stages."""
     if stages == 0:
         return
-    last = next(info["module"] for info in backbone.feature_info if info["reduction"] == 2 ** (stages + 1))
+    # A plain vision transformer has one resolution throughout, so its stages are quarters of its blocks.
+    taps = [info for info in getattr(backbone, "feature_info", []) if info["reduction"] > 2]
+    if not taps:
+        raise InputError("timm describes no stages for this backbone. Set grading.frozen_stages to 0.")
+    last = taps[max(0, round(len(taps) * stages / 4) - 1)]["module"]
     weights = list(backbone.named_parameters())
     end = max(index for index, (name, _) in enumerate(weights) if name.startswith(f"{last}."))
     for _, weight in weights[: end + 1]:
@@ -55,27 +93,45 @@ def freeze_stages(backbone: Any, stages: int) -> None:
 
 
 class Grader(nn.Module):
-    """Joins both pictures' features if ``fused``. A missing Doppler picture gets a learned stand-in."""
+    """Joins both pictures' features if ``fused``. A missing Doppler picture gets a learned stand-in.
+
+    One further branch can join them before the head: the same backbone's features of a ``lesion_crop``,
+    or an embedding of ``metadata`` numbers.
+    """
 
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, backbone: Any, *, fused: bool) -> None:
+    def __init__(self, backbone: Any, *, fused: bool, lesion_crop: bool = False, metadata: int = 0) -> None:
         super().__init__()
         self.backbone = backbone.to(memory_format=torch.channels_last)
-        self.stand_in = nn.Parameter(torch.zeros(backbone.num_features)) if fused else None
-        self.head = nn.Linear(backbone.num_features * (2 if fused else 1), len(GRADES))
+        features = getattr(backbone, "head_hidden_size", None) or backbone.num_features
+        self.stand_in = nn.Parameter(torch.zeros(features)) if fused else None
+        self.embed = nn.Sequential(nn.Linear(metadata, METADATA_FEATURES), nn.GELU()) if metadata else None
+        joined = features * (1 + fused + lesion_crop) + (METADATA_FEATURES if metadata else 0)
+        self.head = nn.Linear(joined, len(GRADES))
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, 255 * torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
 
-    def forward(self, grey: Tensor, doppler: Tensor, has_doppler: Tensor) -> Tensor:
-        """Map uint8 pictures (B, 3, H, W) and flags (B,) to logits (B, 4)."""
-        if self.stand_in is None:
-            return self.head(self._features(grey))
-        features = self._features(torch.cat([grey, doppler[has_doppler]]))
-        flow = self.stand_in.to(features.dtype).repeat(len(grey), 1)
-        flow[has_doppler] = features[len(grey) :]
-        return self.head(torch.cat([features[: len(grey)], flow], dim=1))
+    def forward(
+        self, grey: Tensor, doppler: Tensor, has_doppler: Tensor, branch: Tensor | None = None
+    ) -> Tensor:
+        """Map uint8 pictures (B, 3, H, W) and flags (B,) to logits (B, 4).
+
+        ``branch`` is the lesion crops (B, 3, H, W) or the metadata (B, M), for a grader that has either.
+        """
+        pictures = [grey] if branch is None or self.embed else [grey, branch]
+        if self.stand_in is not None:
+            pictures.append(doppler[has_doppler])
+        # One pass, so that batch norm learns the statistics of the mix that it will be used on.
+        parts = list(self._features(torch.cat(pictures)).split([len(each) for each in pictures]))
+        if self.stand_in is not None:
+            flow = self.stand_in.to(parts[0].dtype).repeat(len(grey), 1)
+            flow[has_doppler] = parts.pop()
+            parts.append(flow)
+        if self.embed:
+            parts.append(self.embed(branch))
+        return self.head(torch.cat(parts, dim=1))
 
     def _features(self, pictures: Tensor) -> Tensor:
         normalised = (pictures - self.mean) / self.deviation

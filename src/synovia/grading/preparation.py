@@ -13,17 +13,20 @@ INPUTS = ("grey", "doppler", "has_doppler")
 
 
 def view_files(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
-    """The paths ``grey`` and ``doppler`` of each row that has a grey-scale picture."""
-    files = pd.DataFrame({"grey": sheet.parse("grey", sheet.file, problems), "doppler": None})
-    if "doppler" in sheet.table:
-        files["doppler"] = sheet.parse("doppler", lambda text: sheet.file(text) if text else None, problems)
+    """The paths ``grey``, ``doppler`` and ``mask`` of each row that has a grey-scale picture."""
+    files = pd.DataFrame({"grey": sheet.parse("grey", sheet.file, problems), "doppler": None, "mask": None})
+    for name in sheet.table.columns.intersection(["doppler", "mask"]):
+        files[name] = sheet.parse(name, lambda text: sheet.file(text) if text else None, problems)
     return files.dropna(subset="grey")
 
 
-def prepare_view(grey: Path, doppler: Path | None, *, size: int) -> dict[str, np.ndarray]:
+def prepare_view(
+    grey: Path, doppler: Path | None, mask: Path | None = None, *, size: int, clean: bool
+) -> dict[str, np.ndarray]:
     """The grader's ``INPUTS``: two uint8 pictures (3, size, size), and whether the second one is real.
 
-    With them comes ``aspect``, the height over the width of a pixel of the squared picture.
+    With them come ``aspect``, the height over the width of a pixel of the squared picture; ``mask``
+    (size, size), empty if there is none; and ``lesion`` (3, size, size), the box around the mask.
     """
     pixels = read_image(grey).pixels
     return {
@@ -33,6 +36,8 @@ def prepare_view(grey: Path, doppler: Path | None, *, size: int) -> dict[str, np
         if doppler
         else np.zeros((3, size, size), np.uint8),
         "has_doppler": np.array(doppler is not None),
+        "mask": _square(read_image(mask).pixels, size)[0] > 0 if mask else np.zeros((size, size), bool),
+        "lesion": _square(pixels, size),
     }
 
 

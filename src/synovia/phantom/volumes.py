@@ -52,7 +52,9 @@ def render_sweep(patient: int, number: int, *, size: tuple[int, int, int], seed:
     return Sweep(render_bmode(rng, tissue, settings), tissue.recess, spacing, kind)
 
 
-def write_volumes(folder: Path, *, patients: int, count: int, size: tuple[int, int, int], seed: int) -> Path:
+def write_volumes(
+    folder: Path, *, patients: int, count: int, size: tuple[int, int, int], seed: int, outlined_every: int = 1
+) -> Path:
     """Write ``count`` sweeps of ``size`` (frames, rows, columns) with masks, and return their sheet."""
     if np.less(size, COARSEST).any():
         raise InputError(

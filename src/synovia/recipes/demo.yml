@@ -8,6 +8,9 @@ segmentation:
   size: [16, 48, 48]
   width: 0.25
   window: 4
+  feature_sizes: []
+  windows: []
+  slices: {size: [96, 96], width: 0.25, epochs: 30}
   flips: [lateral]
   folds: 2
   epochs: 6
@@ -18,6 +21,8 @@ segmentation:
 grading:
   size: 112
   frozen_stages: 2
+  ordinal_weights: [0]
+  experiment_folds: first
   folds: 2
   epochs: 3
   batch_size: 8

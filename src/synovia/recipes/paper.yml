@@ -10,6 +10,10 @@ segmentation:
   width: 1.0
   feature_size: 48
   window: 7
+  feature_sizes: [24, 36, 48, 60]
+  windows: [3, 5, 7, 9]
+  experiment_folds: first  # Table 3 gives one model for each setting
+  densify: true
   flips: [lateral, axial]
   test_share: 0.294        # 30 of 102 volumes
   folds: 6
@@ -23,11 +27,16 @@ segmentation:
   patience: null
 
 grading:
-  backbones: [swin_t]
+  backbones: [swin_t, resnet50, densenet121, efficientnet_b0]
   size: 224
   weights: pretrained
   frozen_stages: 0
+  clean: true
   ordinal_weight: 0.5
+  ordinal_weights: [0, 0.25, 0.5, 1, 2]  # ours; 0 is the multiclass model
+  compare_inputs: true
+  lesion_crop: true
+  metadata: [diagnosis, joint]
   doppler_dropout: 0.15    # ours
   external_share: 0.15     # 47 of 312 patients
   test_share: 0.15         # another 47

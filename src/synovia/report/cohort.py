@@ -65,7 +65,7 @@ class Cohort:
         return "No patient is in more than one split or fold."
 
     def split_table(self) -> pd.DataFrame:
-        folds = self.run.folds(self.half)
+        folds = self.run.study.folds(self.half)
         development = self.splits[SPLITS["development"]]
         groups = [(SPLITS["development"], development, "Training and every choice")]
         for fold in folds:

@@ -18,6 +18,7 @@ from sphinx.config import Config
 from sphinx.writers.html5 import HTML5Translator
 
 from synovia.errors import InputError
+from synovia.project import PROJECT
 from synovia.report.book import RUN_VARIABLE, shown_run
 from synovia.runs import PHANTOMS, Run
 from synovia.settings import HALVES
@@ -43,7 +44,8 @@ def read_chapter(text: str) -> NotebookNode:
 
 def chapters_left_out(run: Run) -> list[str]:
     """The chapters that a run has nothing for."""
-    left_out: list[str] = [half for half in HALVES if half not in run.study.halves]
+    absent = [half for half in HALVES if half not in run.study.halves]
+    left_out = [chapter.stem for half in absent for chapter in (PROJECT / "book").glob(f"{half}*.py")]
     if all(run.source(half) != PHANTOMS for half in run.study.halves):
         left_out.append("phantoms")
     return left_out
@@ -64,8 +66,10 @@ def _start_build(app: Sphinx, config: Config) -> None:
 
     left_out = chapters_left_out(run)
     config.exclude_patterns = [*config.exclude_patterns, *(f"{chapter}.py" for chapter in left_out)]
-    for part in config.external_site_map.root.subtrees:
+    parts = config.external_site_map.root.subtrees
+    for part in parts:
         part.items = [chapter for chapter in part.items if chapter not in left_out]
+    parts[:] = [part for part in parts if part.items]
 
 
 def _forget_last_build(app: Sphinx) -> None:

@@ -42,6 +42,11 @@ def scans_withheld() -> None:
     )
 
 
+def left_out(analysis: str, remedy: str) -> None:
+    """The line that stands for an analysis that is off or lacks its column, and says what enables it."""
+    _show(Markup('<p class="withheld">This run has no {}. {}</p>').format(analysis, remedy))
+
+
 def table(rows: pd.DataFrame, caption: str) -> None:
     """A table of text. A row that holds ``QUOTED`` is set apart from the results."""
     head = Markup().join(Markup('<th scope="col">{}</th>').format(name) for name in rows.columns)

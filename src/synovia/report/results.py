@@ -27,9 +27,9 @@ class Results(ABC):
     def __init__(self, run: Run) -> None:
         self.run = run
         self.cohort = Cohort(run, self.half)
-        self.models = run.study.models(self.half)
         self.best = run.best_model(self.half)
-        self.history = run.history(self.half)
+        self.models = list(dict.fromkeys([*run.study.models(self.half), self.best]))
+        self.history = run.history(self.half).loc[lambda rows: rows["model"].isin(self.models)]
         self._fold_means = run.validation_means(self.half)
         self._held_out = run.test(self.half)
         self.splits = [split for split in SPLITS if (self._held_out["split"] == split).any()]
@@ -76,7 +76,7 @@ class Results(ABC):
     def choice(self) -> str:
         """Why the headline is this model's."""
         name, scores = label(self.best), self._fold_means
-        if len(self.models) == 1:
+        if len(scores) == 1:
             return f"{name} is the only model in this run."
         if (scores == scores[self.best]).sum() != 1:
             return f"Validation scores do not single out a model; {name} is the first listed of those level."
@@ -109,7 +109,7 @@ class Results(ABC):
         return pd.DataFrame(rows, columns=["Model", headline, *self.other_scores.values()])
 
     def test_caption(self, split: str = "test") -> str:
-        folds = len(self.run.folds(self.half))
+        folds = len(self.run.study.folds(self.half))
         averaged = f" Each model's prediction is the average of its {folds} folds." if folds > 1 else ""
         return (
             f"{SPLITS[split]} set: {self.cohort.size(self.cases(self.best, split))}. "

@@ -5,6 +5,7 @@ from zlib import crc32
 import numpy as np
 
 from synovia.stats import Estimate
+from synovia.variants import Variant
 
 # Paul Tol's "vibrant" scheme, which colour-blind readers can tell apart, on white and on black.
 ORANGE, BLUE, TEAL, MAGENTA, CYAN, RED, GREY = (
@@ -26,17 +27,32 @@ MODELS = {
 }
 SPARE_COLOURS = (CYAN, RED, GREY)  # no named backbone has these
 
+EXPERIMENTS = {
+    "feature_size": "feature size {}",
+    "window": "window {}",
+    "ordinal_weight": "λ = {}",
+    "inputs": "{} only",
+    "lesion_crop": "lesion crop",
+    "metadata": "metadata",
+}
+PICTURES = {"grey": "grey-scale", "doppler": "Doppler"}
+
 SPLITS = {"development": "Development", "test": "Test", "external": "External test"}
 HALF_TITLES = {"segmentation": "Outlining in 3D", "grading": "Grading from 0 to 3"}
 CASE_NOUNS = {"segmentation": "volume", "grading": "view"}
 
 
 def label(model: str) -> str:
-    return MODELS[model][0] if model in MODELS else model
+    variant = Variant.parse(model)
+    name = MODELS[variant.architecture][0] if variant.architecture in MODELS else variant.architecture
+    if not variant.experiment:
+        return name
+    return f"{name} ({EXPERIMENTS[variant.experiment].format(PICTURES.get(variant.value, variant.value))})"
 
 
 def colour(model: str) -> str:
-    return MODELS[model][1] if model in MODELS else SPARE_COLOURS[crc32(model.encode()) % len(SPARE_COLOURS)]
+    name = Variant.parse(model).architecture
+    return MODELS[name][1] if name in MODELS else SPARE_COLOURS[crc32(name.encode()) % len(SPARE_COLOURS)]
 
 
 def number(value: float) -> str:

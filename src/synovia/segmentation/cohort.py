@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from synovia.data.cohorts import (
     Arrays,
@@ -13,25 +14,26 @@ from synovia.data.cohorts import (
     read_patients,
     read_study_sheet,
     sheet_facts,
+    split_cases,
 )
 from synovia.data.masks import read_mask
-from synovia.data.splits import split_patients
 from synovia.data.volumes import Volume, read_volume
 from synovia.errors import InputError
-from synovia.runs import Layout
+from synovia.runs import Groups, Layout
 from synovia.segmentation.model import build_study_network
 from synovia.segmentation.preparation import Grid, volume_mm3
 from synovia.settings import Segmentation
 
 
 def check_models(settings: Segmentation) -> None:
-    for name in settings.networks:
-        build_study_network(name, settings)
+    with torch.device("meta"):  # no weights are made
+        for name in settings.networks:
+            build_study_network(name, settings)
 
 
 def read_case(image: Path, mask: Path, settings: Segmentation) -> tuple[Volume, np.ndarray]:
     """A scan, and its boolean mask on the same grid."""
-    scan = read_volume(image)
+    scan = read_volume(image).with_spacing(settings.spacing_mm)
     return scan, read_mask(mask, scan, values=settings.mask_values, segment=settings.segment)
 
 
@@ -50,37 +52,46 @@ def read_cohort(
 
     def prepare(image: Path, mask: Path) -> Arrays:
         scan, reference = read_case(image, mask, settings)
-        upright = grid.upright(reference, scan)
-        _refuse_sparse(upright, mask)
+        _refuse_sparse(grid.upright(reference, scan), mask)
+        kept = grid.cropped(reference, scan)
         return {
             "image": grid.image(scan),
             "mask": grid.mask(reference, scan),
-            "reference_mm3": volume_mm3(reference, scan),
             "aspect": grid.pixel_aspect(scan)
-            * upright.shape[1]
-            / upright.shape[2]
-            * grid.size[2]
-            / grid.size[1],
-            "is_empty": not reference.any(),
+            * (kept.shape[1] / grid.size[1])
+            / (kept.shape[2] / grid.size[2]),
+            "reference_mm3": volume_mm3(reference, scan),
+            "cropped_share": 1 - np.count_nonzero(kept) / np.count_nonzero(reference)
+            if reference.any()
+            else 0,
+            "is_empty": not kept.any(),
         }
 
-    preparation = (grid, settings.mask_values, settings.segment)
+    preparation = (grid, settings.mask_values, settings.segment, settings.spacing_mm)
     cases["prepared"] = prepare_cases(sheet, files, prepare, preparation, layout, problems)
-    measured = np.array(
-        [load_prepared(layout, key, ["reference_mm3", "is_empty"]) for key in cases["prepared"]]
-    )
-    if measured[:, 1].all():
+    split_cases(cases, sheet, settings, seed, problems)
+    volume, cropped, is_empty = np.array(
+        [
+            load_prepared(layout, key, ["reference_mm3", "cropped_share", "is_empty"])
+            for key in cases["prepared"]
+        ]
+    ).T
+    if is_empty.all():
+        where = " inside the crop" if cropped.any() else ""
         raise InputError(
-            f"{path}: every mask is empty, so there is nothing to learn. Check the 'mask' column."
+            f"{path}: every mask is empty{where}, so there is nothing to learn. Check the 'mask' column."
         )
-    cases["reference_mm3"] = measured[:, 0].round(3)
-    cases[["split", "fold"]] = split_patients(
-        cases, sheet=path, folds=settings.folds, test_share=settings.test_share, seed=seed
-    )
+    cases = cases.assign(reference_mm3=volume.round(3), cropped_share=cropped)
+    if cropped.any():
+        facts["notices"].append(
+            f"{path}: the crop cuts off part of {np.count_nonzero(cropped)} of {len(cases)} masks, "
+            f"most of all in row {cases['cropped_share'].idxmax()} ({100 * cropped.max():.3g}% of it). "
+            "Scores on the scan's own grid count that part as missed. To keep it, widen 'crop'."
+        )
     return cases.join(files.add_suffix("_file")), facts | {"orientation": grid.orientation}
 
 
-def examples(cases: pd.DataFrame, layout: Layout) -> dict[str, dict[str, np.ndarray]]:
+def examples(cases: pd.DataFrame, layout: Layout) -> Groups:
     """The widest frame of the first scan of six patients."""
     frames = {}
     for case in cases.drop_duplicates("patient").head(6).itertuples():

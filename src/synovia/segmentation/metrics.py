@@ -7,6 +7,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from synovia.data.reading import Spacing
+
 
 def dice(reference: np.ndarray, prediction: np.ndarray) -> float:
     """Twice the overlap, over the sum of the two volumes."""
@@ -28,8 +30,7 @@ def surface_dice(reference: np.ndarray, prediction: np.ndarray, tolerance: float
     _check_masks(reference, prediction)
     if not (reference.any() and prediction.any()):
         return float(reference.any() == prediction.any())
-    (box,) = ndimage.find_objects((reference | prediction).view(np.uint8))
-    first, second = _surface(reference[box]), _surface(prediction[box])
+    first, second = _surfaces(reference, prediction)
     near = _count_near(first, second, tolerance) + _count_near(second, first, tolerance)
     return near / (len(first) + len(second))
 
@@ -41,6 +42,36 @@ def overlap_scores(reference: np.ndarray, prediction: np.ndarray) -> dict[str, f
         "iou": iou(reference, prediction),
         "surface_dice": surface_dice(reference, prediction),
     }
+
+
+def distance_scores(
+    reference: np.ndarray, prediction: np.ndarray, spacing_mm: Spacing, tolerance_mm: float
+) -> dict[str, float]:
+    """``surface_dice_mm``, and ``hd95_mm``: the larger of the two directed 95th percentiles of distance.
+
+    Both are NaN without a full spacing. So is HD95 when one mask is empty and the other is not.
+    """
+    _check_masks(reference, prediction)
+    if None in spacing_mm:
+        return {"surface_dice_mm": np.nan, "hd95_mm": np.nan}
+    if not (reference.any() and prediction.any()):
+        agree = reference.any() == prediction.any()
+        return {"surface_dice_mm": float(agree), "hd95_mm": 0.0 if agree else np.nan}
+    first, second = (surface * np.array(spacing_mm) for surface in _surfaces(reference, prediction))
+    directed = [_distances(first, second), _distances(second, first)]
+    # Headers keep a spacing in float32, so a distance of exactly the tolerance can come out a hair over.
+    is_near = np.concatenate(directed) <= tolerance_mm * (1 + 1e-6)
+    hd95 = max(np.percentile(distances, 95) for distances in directed)
+    return {"surface_dice_mm": float(is_near.mean()), "hd95_mm": float(hd95)}
+
+
+def _distances(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
+    return KDTree(surface, balanced_tree=False, compact_nodes=False).query(points, workers=-1)[0]
+
+
+def _surfaces(reference: np.ndarray, prediction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    (box,) = ndimage.find_objects((reference | prediction).view(np.uint8))
+    return _surface(reference[box]), _surface(prediction[box])
 
 
 def _check_masks(reference: np.ndarray, prediction: np.ndarray) -> None:

@@ -1,23 +1,14 @@
-"""Outline scans with a run's folds: the held-out test set, and new scans."""
-
-from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+"""Outline scans with a run's folds, and score the held-out ones."""
 
 import numpy as np
 import pandas as pd
 import torch
 
 from synovia.data.cohorts import load_prepared
-from synovia.data.masks import write_mask
-from synovia.data.sheets import read_sheet, write_sheet
-from synovia.data.volumes import read_volume, scan_name
 from synovia.devices import choose_device, mixed_precision
-from synovia.errors import InputError, raise_problems, suggest
-from synovia.outputs import claim_outputs
 from synovia.runs import Run, write_groups, write_table
 from synovia.segmentation.cohort import read_case, widest_frame
-from synovia.segmentation.metrics import dice, overlap_scores
+from synovia.segmentation.metrics import dice, distance_scores, overlap_scores
 from synovia.segmentation.model import build_study_network
 from synovia.segmentation.preparation import Grid, volume_mm3
 from synovia.training import load_weights
@@ -34,7 +25,7 @@ class FoldSegmenters:
             load_weights(
                 build_study_network(network, settings), run.fold("segmentation", network, fold), self.device
             )
-            for fold in run.folds("segmentation")
+            for fold in run.study.folds("segmentation", network)
         ]
 
     def probabilities(self, image: np.ndarray) -> np.ndarray:
@@ -47,85 +38,45 @@ class FoldSegmenters:
 
 def score_test_set(run: Run, network: str) -> None:
     """Save scores of the held-out scans, for the folds' average (fold 0) and for each fold."""
-    segmenters = FoldSegmenters(run, network)
-    grid = segmenters.grid
-    cases = run.cases("segmentation").query("split != 'development'").merge(run.files("segmentation"))
-    rows, frames = [], {}
-    for case in cases.itertuples():
-        scan, reference = read_case(case.image_file, case.mask_file, run.study.segmentation_settings)
+    settings, segmenters = run.study.segmentation_settings, FoldSegmenters(run, network)
+    rows = []
+    for case in _held_out(run).itertuples():
+        scan, reference = read_case(case.image_file, case.mask_file, settings)
         image, mask = load_prepared(run, case.prepared, ["image", "mask"])
         by_fold = segmenters.probabilities(image)
         for fold, probability in enumerate([by_fold.mean(axis=0), *by_fold]):
-            prediction = grid.restore(probability, scan)
-            rows.append(
-                {"case": case.case, "fold": fold}
-                | overlap_scores(mask, probability > 0.5)
-                | {"scan_dice": dice(reference, prediction), "predicted_mm3": volume_mm3(prediction, scan)}
-            )
-            if fold == 0 and case.split == "test":
-                volumes = {"image": scan.voxels, "reference": reference, "prediction": prediction}
-                frames[case.case] = widest_frame(
-                    **{name: grid.upright(volumes[name], scan) for name in volumes}
+            prediction = segmenters.grid.restore(probability, scan)
+            row = {"case": case.case, "fold": fold} | overlap_scores(mask, probability > 0.5)
+            row |= {"scan_dice": dice(reference, prediction), "predicted_mm3": volume_mm3(prediction, scan)}
+            if fold == 0:  # slow on a large scan, and no table shows these by fold
+                row |= distance_scores(reference, prediction, scan.spacing_mm, settings.tolerance_mm)
+            if isinstance(frames := getattr(case, "labelled_frames", None), str):
+                drawn = [int(frame) for frame in frames.split()]
+                row["outlined_dice"] = dice(
+                    *(segmenters.grid.upright(each, scan)[drawn] for each in (reference, prediction))
                 )
-                frames[case.case]["aspect"] = np.array(grid.pixel_aspect(scan))
-
-    scores = pd.DataFrame(rows)
-    ranked = scores[(scores["fold"] == 0) & scores["case"].isin(frames)].sort_values("scan_dice")["case"]
-    shown = ranked.iloc[[0, len(ranked) // 2, -1]]
-    write_groups({case: frames[case] for case in shown}, run.outlines_file(network))
-    write_table(scores, run.test_file("segmentation", network))
+            rows.append(row)
+    write_table(pd.DataFrame(rows), run.test_file("segmentation", network))
 
 
-def segment_scans(
-    run: Run, scans: Sequence[Path], out: Path, *, network: str | None = None, overwrite: bool = False
-) -> pd.DataFrame:
-    """Write ``<scan name>.nii.gz`` for each scan, on its own grid, and add it to ``measurements.csv``.
-
-    A scan that cannot be read does not stop the others. It is raised at the end.
-    """
-    run.require("segmentation")
-    trained = run.study.models("segmentation")
-    network = network or run.best_model("segmentation")
-    if network not in trained:
-        raise InputError(f"{run.path} has no network called '{network}'. {suggest(network, trained)}")
-    masks = [out / f"{scan_name(scan)}.nii.gz" for scan in scans]
-    raise_problems(
-        [
-            f"{count} scans would be written to {out / name}. Rename them, or segment them separately."
-            for name, count in Counter(mask.name.lower() for mask in masks).items()
-            if count > 1
-        ]
-    )
-    measurements = out / "measurements.csv"
-    claim_outputs(masks, inputs=scans, overwrite=overwrite)
-    earlier = _earlier_measurements(measurements)
-
-    segmenters = FoldSegmenters(run, network)
-    rows, problems = [], []
-    for path, mask_path in zip(scans, masks, strict=True):
-        try:
-            scan = read_volume(path)
-        except InputError as error:
-            problems.append(str(error))
-            continue
-        probability = segmenters.probabilities(segmenters.grid.image(scan)).mean(axis=0)
-        mask = segmenters.grid.restore(probability, scan)
-        write_mask(mask_path, mask, scan)
-        rows.append(
-            {"scan": scan_name(path), "voxels": mask.sum(), "volume_mm3": round(volume_mm3(mask, scan), 3)}
-        )
-
-    table = pd.DataFrame(rows).assign(network=network, trained_on=run.source("segmentation"))
-    if rows:
-        kept = earlier[~earlier["scan"].isin(table["scan"])]
-        write_sheet(pd.concat([kept, table.astype(object)]), measurements)
-    raise_problems(problems)
-    return table
+def save_outlines(run: Run) -> None:
+    """Save every network's outline of the same test cases: the worst, median and best by their mean Dice."""
+    settings = run.study.segmentation_settings
+    scores = run.test("segmentation").query("split == 'test'")
+    ranked = scores[scores["model"].isin(settings.networks)].groupby("case")["scan_dice"].mean().sort_values()
+    shown = _held_out(run).set_index("case").loc[ranked.index[[0, len(ranked) // 2, -1]].unique()]
+    scans = {case.Index: read_case(case.image_file, case.mask_file, settings) for case in shown.itertuples()}
+    for network in dict.fromkeys([*settings.networks, run.best_model("segmentation")]):
+        segmenters, frames = FoldSegmenters(run, network), {}
+        grid = segmenters.grid
+        for case, (scan, reference) in scans.items():
+            (image,) = load_prepared(run, shown.loc[case, "prepared"], ["image"])
+            prediction = grid.restore(segmenters.probabilities(image).mean(axis=0), scan)
+            volumes = {"image": scan.voxels, "reference": reference, "prediction": prediction}
+            frames[case] = widest_frame(**{name: grid.upright(volumes[name], scan) for name in volumes})
+            frames[case]["aspect"] = np.array(grid.pixel_aspect(scan))
+        write_groups(frames, run.outlines_file(network))
 
 
-def _earlier_measurements(path: Path) -> pd.DataFrame:
-    """The rows of masks that the folder holds already, with any columns that the user has added."""
-    if not path.exists():
-        return pd.DataFrame({"scan": []})
-    sheet = read_sheet(path, required=["scan", "volume_mm3"])
-    return sheet.original.assign(scan=sheet.table["scan"])
+def _held_out(run: Run) -> pd.DataFrame:
+    return run.cases("segmentation").query("split != 'development'").merge(run.files("segmentation"))

@@ -17,20 +17,39 @@ class Grid:
 
     A scan is first turned to ``orientation``, that of the study's first scan, so it does not matter how
     its file stores it. ``axes`` then names the stored axes that become frames, rows and columns.
+    ``crop`` is the share of each of those that is kept, around the centre.
     """
 
     size: tuple[int, int, int]
     orientation: str | None
     axes: tuple[int, int, int]
+    crop: tuple[float, float, float] | None = None
 
     @classmethod
     def of(cls, settings: Segmentation, orientation: str | None) -> "Grid":
         lateral_axis = 3 - settings.sweep_axis - settings.beam_axis
-        return cls(settings.size, orientation, (settings.sweep_axis, settings.beam_axis, lateral_axis))
+        axes = (settings.sweep_axis, settings.beam_axis, lateral_axis)
+        return cls(settings.size, orientation, axes, settings.crop)
 
     def upright(self, voxels: np.ndarray, scan: Volume) -> np.ndarray:
         """Turn an array on the scan's grid to (frames, rows, columns), at full resolution."""
         return replace(scan, voxels=voxels).reoriented(self.orientation).voxels.transpose(self.axes)
+
+    def stored(self, upright: np.ndarray, scan: Volume) -> np.ndarray:
+        """Undo ``upright``."""
+        turned = replace(scan.reoriented(self.orientation), voxels=upright.transpose(np.argsort(self.axes)))
+        return turned.reoriented(scan.orientation).voxels
+
+    def box(self, shape: tuple[int, ...]) -> tuple[slice, ...]:
+        """The part of an upright scan of ``shape`` that the crop keeps."""
+        kept = [
+            max(1, round(side * share)) for side, share in zip(shape, self.crop or (1, 1, 1), strict=True)
+        ]
+        return tuple(slice((side - n) // 2, (side + n) // 2) for side, n in zip(shape, kept, strict=True))
+
+    def cropped(self, voxels: np.ndarray, scan: Volume) -> np.ndarray:
+        upright = self.upright(voxels, scan)
+        return upright[self.box(upright.shape)]
 
     def pixel_aspect(self, scan: Volume) -> float:
         """An upright pixel's height over its width; square if the file does not say."""
@@ -40,19 +59,18 @@ class Grid:
 
     def image(self, scan: Volume) -> np.ndarray:
         """The network's input, with mean 0 and deviation 1."""
-        image = _resize(self.upright(scan.voxels, scan), self.size)
+        image = _resize(self.cropped(scan.voxels, scan), self.size)
         return ((image - image.mean()) / image.std().clamp_min(1e-12)).numpy()
 
     def mask(self, mask: np.ndarray, scan: Volume) -> np.ndarray:
-        return (_resize(self.upright(mask, scan), self.size) >= 0.5).numpy()
+        return (_resize(self.cropped(mask, scan), self.size) >= 0.5).numpy()
 
     def restore(self, probability: np.ndarray, scan: Volume) -> np.ndarray:
-        """Turn probabilities on the network's grid into a boolean mask on the scan's own."""
-        turned = scan.reoriented(self.orientation)
-        mask = (_resize(probability, turned.voxels.transpose(self.axes).shape) > 0.5).numpy()
-        return (
-            replace(turned, voxels=mask.transpose(np.argsort(self.axes))).reoriented(scan.orientation).voxels
-        )
+        """Turn probabilities on the network's grid into a mask on the scan's own, empty outside the crop."""
+        mask = np.zeros(self.upright(scan.voxels, scan).shape, bool)
+        inside = mask[self.box(mask.shape)]
+        inside[:] = (_resize(probability, inside.shape) > 0.5).numpy()
+        return self.stored(mask, scan)
 
 
 def volume_mm3(mask: np.ndarray, scan: Volume) -> float:
