@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -43,22 +44,39 @@ def patient_mean(values: ArrayLike, patients: ArrayLike, confidence: float = CON
     return Estimate(value, count, value - margin, value + margin)
 
 
+@lru_cache(maxsize=8)
+def patient_weights(patients: int) -> np.ndarray:
+    """How often each patient counts (patients, 1 + RESAMPLES): once each, then in each seeded resample."""
+    draws = np.random.default_rng(0).integers(patients, size=(RESAMPLES, patients))
+    weights = np.ones((patients, 1 + RESAMPLES))
+    weights[:, 1:] = np.transpose([np.bincount(draw, minlength=patients) for draw in draws])
+    weights.setflags(write=False)
+    return weights
+
+
+def percentile_estimate(values: np.ndarray, patients: int, confidence: float = CONFIDENCE) -> Estimate:
+    """A statistic with its percentile interval, from its value under each column of ``patient_weights``.
+
+    There is no interval when the statistic is undefined in enough resamples to fill both tails, since
+    those could lie anywhere.
+    """
+    value, resampled = float(values[0]), values[1:]
+    if patients < FEWEST_TO_RESAMPLE or np.isnan(resampled).mean() > 1 - confidence:
+        return Estimate(value, patients)
+    low, high = np.nanquantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2])
+    return Estimate(value, patients, float(low), float(high))
+
+
 def patient_bootstrap(
     statistic: Callable[[np.ndarray], float], patients: ArrayLike, confidence: float = CONFIDENCE
 ) -> Estimate:
-    """A statistic of all cases, with a percentile interval from resampling whole patients, seeded.
+    """Any statistic, with its interval. ``statistic`` takes the positions of the cases to use."""
+    codes, owners = np.unique(np.asarray(patients), return_inverse=True)
+    positions, weights = np.arange(len(owners)), patient_weights(len(codes))[owners].astype(int)
+    values = np.array([statistic(positions.repeat(repeats)) for repeats in weights.T])
+    return percentile_estimate(values, len(codes), confidence)
 
-    ``statistic`` takes the positions of the cases to use. There is no interval when the statistic is
-    undefined in enough resamples to fill both tails, since those could lie anywhere.
-    """
-    codes = np.asarray(patients)
-    groups = [np.flatnonzero(codes == code) for code in np.unique(codes)]
-    estimate = Estimate(statistic(np.arange(len(codes))), len(groups))
-    if len(groups) < FEWEST_TO_RESAMPLE:
-        return estimate
-    draws = np.random.default_rng(0).integers(len(groups), size=(RESAMPLES, len(groups)))
-    values = np.array([statistic(np.concatenate([groups[index] for index in draw])) for draw in draws])
-    if np.isnan(values).mean() > 1 - confidence:
-        return estimate
-    low, high = np.nanquantile(values, [(1 - confidence) / 2, (1 + confidence) / 2])
-    return replace(estimate, low=float(low), high=float(high))
+
+def corrected(comparisons: int) -> float:
+    """The confidence for each of several intervals, so that all hold together (Bonferroni)."""
+    return 1 - (1 - CONFIDENCE) / max(comparisons, 1)

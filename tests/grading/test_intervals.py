@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from synovia.grading.intervals import grade_estimates, score_differences, score_estimates
+from synovia.grading.metrics import PROBABILITIES, aucs, grade_scores, prediction_table
+from synovia.stats import patient_bootstrap
+
+
+def graded(patients=30, seed=0, noise=0.7, views=3):
+    """A patient's views share part of their error. Probabilities are rounded, so that some tie."""
+    rng, owner = np.random.default_rng(seed), np.repeat(np.arange(patients), views)
+    truth = rng.integers(4, size=len(owner))
+    guess = truth + noise * (rng.normal(size=patients)[owner] + rng.normal(size=len(owner))) / np.sqrt(2)
+    closeness = np.exp(-(np.subtract.outer(guess, np.arange(4)) ** 2))
+    table = prediction_table((closeness / closeness.sum(axis=1, keepdims=True)).round(2))
+    return table.assign(grade=truth, patient=[f"P{number:03}" for number in owner])
+
+
+def test_the_worked_example_has_kappa_0_471_and_no_auc():
+    cases = pd.DataFrame({"patient": range(6), "grade": [0, 0, 1, 1, 3, 3], "predicted": [0, 1, 1, 3, 3, 1]})
+    estimates = score_estimates(cases)
+    assert estimates["kappa_quadratic"].value == pytest.approx(8 / 17)
+    assert set(estimates) == {"kappa_quadratic", "accuracy", "macro_f1", "mae", "within_one"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_weighted_aucs_match_scikit_learn(seed):
+    cases = graded(seed=seed)
+    weights = np.random.default_rng(seed).integers(3, size=(len(cases), 2))
+    expected = [
+        [
+            metrics.roc_auc_score(cases["grade"] == grade, cases[f"p{grade}"], sample_weight=column)
+            for grade in range(4)
+        ]
+        for column in weights.T
+    ]
+    found = aucs(cases["grade"].to_numpy(), cases[PROBABILITIES].to_numpy(), weights)
+    assert found == pytest.approx(np.array(expected))
+
+
+def test_weighting_patients_equals_drawing_their_rows():
+    cases = graded()
+    distance = (cases["grade"] - cases["predicted"]).abs().to_numpy()
+    drawn = patient_bootstrap(lambda rows: distance[rows].mean(), cases["patient"])
+    assert vars(score_estimates(cases)["mae"]) == pytest.approx(vars(drawn))
+
+
+def test_neither_row_order_nor_copied_views_change_an_estimate():
+    cases = graded()
+    copied = score_estimates(pd.concat([cases] * 3).sample(frac=1, random_state=0))
+    for name, estimate in score_estimates(cases).items():
+        assert vars(copied[name]) == pytest.approx(vars(estimate))
+
+
+@pytest.mark.parametrize("kept", [[0, 1, 3], [0, 3], [2], []])
+def test_absent_grades_break_nothing(kept):
+    cases = graded().loc[lambda rows: rows["grade"].isin(kept)]
+    estimates, recalls = score_estimates(cases), grade_estimates(cases)["recall"]
+    assert [not np.isnan(recall.value) for recall in recalls] == [grade in kept for grade in range(4)]
+    assert estimates["auc"].has_interval == (len(kept) > 1)
+    if kept:
+        expected = metrics.f1_score(cases["grade"], cases["predicted"], average="macro")
+        assert estimates["macro_f1"].value == pytest.approx(expected)
+
+
+def test_a_model_differs_from_itself_by_exactly_nothing():
+    cases = graded()
+    for gap in score_differences(cases, cases[::-1]).values():
+        assert (gap.low, gap.value, gap.high) == pytest.approx((0, 0, 0))
+
+
+def test_separate_cohorts_add_their_variances():
+    cases = graded(200)
+    gap = score_differences(cases, cases.assign(patient="E" + cases["patient"]))["accuracy"]
+    alone = score_estimates(cases)["accuracy"]
+    assert gap.high - gap.low == pytest.approx(np.sqrt(2) * (alone.high - alone.low), rel=0.1)
+
+
+def test_a_difference_has_no_interval_if_one_side_is_tiny():
+    assert not score_differences(graded(30), graded(4))["accuracy"].has_interval
+
+
+def test_intervals_cover_the_populations_scores():
+    population = grade_scores(graded(10_000))
+    samples = [score_estimates(graded(47, seed)) for seed in range(1, 101)]
+    for name, value in population.items():
+        assert np.mean([sample[name].low <= value <= sample[name].high for sample in samples]) > 0.87
