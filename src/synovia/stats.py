@@ -77,6 +77,14 @@ def patient_bootstrap(
     return percentile_estimate(values, len(codes), confidence)
 
 
+def expanded(confidence: float, patients: int) -> float:
+    """The percentiles to ask for, so that few patients widen an interval as they would a t-interval."""
+    if patients < 2:
+        return confidence
+    reach = np.sqrt(patients / (patients - 1)) * stats.t.ppf((1 + confidence) / 2, patients - 1)
+    return float(2 * stats.norm.cdf(reach) - 1)
+
+
 def corrected(comparisons: int) -> float:
     """The confidence for each of several intervals, so that all hold together (Bonferroni)."""
     return 1 - (1 - CONFIDENCE) / max(comparisons, 1)

@@ -65,6 +65,10 @@ def test_absent_grades_break_nothing(kept):
         assert estimates["macro_f1"].value == pytest.approx(expected)
 
 
+def test_a_perfect_score_claims_no_certainty():
+    assert not score_estimates(graded(noise=0))["accuracy"].has_interval
+
+
 def test_a_model_differs_from_itself_by_exactly_nothing():
     cases = graded()
     for gap in score_differences(cases, cases[::-1]).values():
@@ -86,4 +90,5 @@ def test_intervals_cover_the_populations_scores():
     population = grade_scores(graded(10_000))
     samples = [score_estimates(graded(47, seed)) for seed in range(1, 101)]
     for name, value in population.items():
-        assert np.mean([sample[name].low <= value <= sample[name].high for sample in samples]) > 0.87
+        shown = [sample for sample in samples if sample[name].has_interval]
+        assert np.mean([sample[name].low <= value <= sample[name].high for sample in shown]) > 0.87

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from synovia.grading.metrics import GRADES, PROBABILITIES, agreement, aucs, macro, recalls
-from synovia.stats import CONFIDENCE, Estimate, patient_weights, percentile_estimate
+from synovia.stats import CONFIDENCE, Estimate, expanded, patient_weights, percentile_estimate
 
 
 def score_estimates(cases: pd.DataFrame) -> dict[str, Estimate]:
     """The scores of ``grade_scores``, each with its interval. Without probabilities there is no ``auc``."""
     patients = _patients(cases)
     scores = _resampled_scores(cases, patients)
-    return {name: percentile_estimate(values, len(patients)) for name, values in scores.items()}
+    return {name: _estimate(values, len(patients)) for name, values in scores.items()}
 
 
 def score_differences(
@@ -28,11 +28,8 @@ def score_differences(
     patients = _patients(cases).union(_patients(others))
     ours, theirs = _resampled_scores(cases, patients), _resampled_scores(others, patients)
     fewer = min(cases["patient"].nunique(), others["patient"].nunique())
-    return {
-        name: percentile_estimate(ours[name] - theirs[name], fewer, confidence)
-        for name in ours
-        if name in theirs
-    }
+    gaps = {name: np.round(ours[name] - theirs[name], 12) for name in ours if name in theirs}  # ties are 0
+    return {name: percentile_estimate(gap, fewer, expanded(confidence, fewer)) for name, gap in gaps.items()}
 
 
 def grade_estimates(cases: pd.DataFrame) -> dict[str, list[Estimate]]:
@@ -41,9 +38,15 @@ def grade_estimates(cases: pd.DataFrame) -> dict[str, list[Estimate]]:
     scores = {"recall": recalls(_resampled_counts(cases, patients)), "auc": _resampled_aucs(cases, patients)}
     having = [cases.loc[cases["grade"] == grade, "patient"].nunique() for grade in GRADES]
     return {
-        name: [percentile_estimate(values[:, grade], having[grade]) for grade in GRADES]
+        name: [_estimate(values[:, grade], having[grade]) for grade in GRADES]
         for name, values in scores.items()
     }
+
+
+def _estimate(values: np.ndarray, patients: int) -> Estimate:
+    """A score that no resample moves, such as a perfect one, has no interval: it would claim certainty."""
+    estimate = percentile_estimate(values, patients)
+    return Estimate(estimate.value, patients) if np.isclose(estimate.low, estimate.high) else estimate
 
 
 def _patients(cases: pd.DataFrame) -> pd.Index:
