@@ -42,3 +42,12 @@ def contact_sheet(panels: Iterable[tuple[str, Image.Image]], *, columns: int, ti
         draw.text((left, upper + 2), caption, "white", font)
         sheet.paste(picture, (left, upper + CAPTION_HEIGHT))
     return sheet
+
+
+def spotlight(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """Tint a uint8 picture (rows, columns, 3) by ``heat`` (rows, columns), from 0 to 1.
+
+    The tint is green, since red, yellow and blue mean flow in a Doppler picture.
+    """
+    opacity = 0.7 * heat[..., None]
+    return np.rint((1 - opacity) * picture + opacity * np.array([0, 255, 150])).astype(np.uint8)

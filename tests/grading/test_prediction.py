@@ -29,20 +29,42 @@ def test_the_prediction_is_the_average_of_the_folds(trained_run):
     np.testing.assert_allclose(trained_run.test("grading")[PROBABILITIES], average, atol=1e-5)
 
 
+@pytest.fixture
+def view(trained_run, tmp_path):
+    return shutil.copy(trained_run.files("grading")["grey_file"][0], tmp_path / "view.png")
+
+
 @pytest.mark.parametrize(
     ("text", "out", "message"),
     [
-        ("grey\nview.png\nmissing.png", "out.csv", "row 3"),
-        ("grey\nview.png\nnew.csv", "out.csv", "row 3"),
+        ("grey\nmissing.png", "out.csv", "row 2"),
         ("grey,predicted\nview.png,1", "out.csv", "already has a column"),
         ("picture\nview.png", "out.csv", "no column is headed 'grey'"),
         ("grey\nview.png", "new.csv", "one of the inputs"),
     ],
 )
-def test_a_fault_writes_nothing(command, trained_run, tmp_path, text, out, message):
-    shutil.copy(trained_run.files("grading")["grey_file"][0], tmp_path / "view.png")
+def test_a_fault_of_the_whole_sheet_writes_nothing(command, trained_run, view, tmp_path, text, out, message):
     (tmp_path / "new.csv").write_text(text)
     status, printed = command("grade", trained_run.path, tmp_path / "new.csv", "--out", tmp_path / out)
     assert (status, message in printed) == (2, True)
     assert (tmp_path / "new.csv").read_text() == text
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_bad_rows_are_reported_and_the_rest_are_graded(command, trained_run, view, tmp_path):
+    (tmp_path / "new.csv").write_text("grey,doppler\nmissing.png,\nview.png,\nnew.csv,\nview.png,missing.png")
+    status, printed = command("grade", trained_run.path, tmp_path / "new.csv", "--out", tmp_path / "out.csv")
+    assert (status, [f"row {row}:" in printed for row in (2, 3, 4, 5)]) == (2, [True, False, True, True])
+    assert pd.read_csv(tmp_path / "out.csv")["predicted"].notna().tolist() == [False, True, False, False]
+    assert [path.name for path in (tmp_path / "out-attention").iterdir()] == ["3-view.png"]
+
+
+def test_a_single_view_gets_its_tested_grade_and_replaces_nothing(command, trained_run, tmp_path):
+    case = trained_run.files("grading").merge(trained_run.test("grading")).query("has_doppler").iloc[0]
+    grade = ["grade", trained_run.path, case["grey_file"], "--doppler", case["doppler_file"]]
+    assert command(*grade, "--out", tmp_path / "out.csv")[0] == 0
+    graded = pd.read_csv(tmp_path / "out.csv").iloc[0]
+    assert graded[PROBABILITIES].tolist() == pytest.approx(case[PROBABILITIES].tolist(), abs=1e-4)
+    (tmp_path / "out.csv").unlink()
+    status, printed = command(*grade, "--out", tmp_path / "out.csv")
+    assert (status, ".png exists already" in printed) == (2, True)

@@ -105,6 +105,7 @@ class Grader(nn.Module):
     def __init__(self, backbone: Any, *, fused: bool, lesion_crop: bool = False, metadata: int = 0) -> None:
         super().__init__()
         self.backbone = backbone.to(memory_format=torch.channels_last)
+        self.last_features = nn.Identity()  # where Grad-CAM listens in
         features = getattr(backbone, "head_hidden_size", None) or backbone.num_features
         self.stand_in = nn.Parameter(torch.zeros(features)) if fused else None
         self.embed = nn.Sequential(nn.Linear(metadata, METADATA_FEATURES), nn.GELU()) if metadata else None
@@ -135,4 +136,5 @@ class Grader(nn.Module):
 
     def _features(self, pictures: Tensor) -> Tensor:
         normalised = (pictures - self.mean) / self.deviation
-        return self.backbone(normalised.contiguous(memory_format=torch.channels_last))
+        features = self.backbone.forward_features(normalised.contiguous(memory_format=torch.channels_last))
+        return self.backbone.forward_head(self.last_features(features))

@@ -1,6 +1,6 @@
 """Grade new views with a run's model: ``synovia grade``."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,50 +11,94 @@ import pandas as pd
 from synovia.data.sheets import Sheet, read_sheet, write_sheet
 from synovia.errors import InputError, raise_problems
 from synovia.grading.metrics import PROBABILITIES, prediction_table
-from synovia.grading.prediction import FoldGraders
+from synovia.grading.prediction import BATCH_SIZE, FoldGraders
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
 from synovia.outputs import claim_outputs
+from synovia.pictures import contact_sheet, outlined, spotlight
 from synovia.progress import console
 from synovia.runs import Run
 
+SHEET_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
+RESULTS = ["predicted", *PROBABILITIES]
 
-def grade_sheet(run: Run, path: Path, out: Path, *, overwrite: bool = False) -> pd.DataFrame:
-    """Write the sheet's rows to ``out`` with ``predicted`` and ``p0`` to ``p3``, and return that table."""
+
+def attention_folder(out: Path) -> Path:
+    return out.with_name(f"{out.stem}-attention")
+
+
+def grade_views(
+    run: Run,
+    given: Sequence[Path],
+    out: Path,
+    *,
+    doppler: Path | None = None,
+    attention: bool = True,
+    overwrite: bool = False,
+) -> pd.DataFrame:
+    """Grade one sheet, or grey-scale pictures. Write a row for each to ``out``, and return that table.
+
+    A view that cannot be read keeps its row, without a grade, and is raised when the others are done.
+    """
     run.require("grading")
-    settings = run.study.grading_settings
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the grades are written as CSV. Give --out a name that ends in .csv.")
-    sheet = _read_new_views(path, settings.columns)
-    problems = [
-        f"{path} already has a column '{heading}', which the result needs. Rename or delete it."
-        for heading in sheet.original
-        if heading.strip().lower() in {"predicted", *PROBABILITIES}
+    problems: list[str] = []
+    table, files = _list_views(given, doppler, run.study.grading_settings.columns, problems)
+    files["picture"] = [
+        attention_folder(out) / f"{row}-{grey.stem[:80]}.png" for row, grey in files["grey"].items()
     ]
-    files = view_files(sheet, problems)
-    raise_problems(problems)
-    claim_outputs([out], inputs=[path], overwrite=overwrite)
-    if run.record["grading"]["fused"] != files["doppler"].notna().any():
-        lacking = "sheet names" if run.record["grading"]["fused"] else "model was trained on"
+    inputs = [*given, *files["grey"], *files["doppler"].dropna()]
+    claim_outputs([out, *(files["picture"] if attention else [])], inputs=inputs, overwrite=overwrite)
+    if len(files) and run.record["grading"]["fused"] != files["doppler"].notna().any():
+        lacking = "views have" if run.record["grading"]["fused"] else "model was trained on"
         console.print(f"The {lacking} no Doppler pictures, so the grades rest on grey-scale alone.")
 
-    def views() -> Iterable[list[np.ndarray]]:
-        for row, grey, doppler, _ in files.itertuples():
-            try:
-                view = prepare_view(
-                    grey, None if pd.isna(doppler) else doppler, size=settings.size, clean=settings.clean
-                )
-            except InputError as error:
-                problems.append(f"{path}, row {row}: {error}")
-            else:
-                yield [view[name] for name in INPUTS]
+    graders, results = FoldGraders(run, run.best_model("grading")), []
+    for start in range(0, len(files), BATCH_SIZE):
+        views = _prepare(run, files.iloc[start : start + BATCH_SIZE], problems)
+        arrays = [[view[name] for name in INPUTS] for view in views.values()]
+        grades = prediction_table(graders.probabilities(arrays).mean(axis=0).astype(float).round(6))
+        results.append(grades.set_axis(list(views)))
+        if attention:
+            for row, maps in zip(views, graders.explain(arrays, grades["predicted"]), strict=True):
+                _draw(views[row], maps, results[-1].loc[row], files.loc[row, "picture"])
 
-    probabilities = FoldGraders(run, run.best_model("grading")).probabilities(views()).mean(axis=0)
+    if any(map(len, results)):
+        table = table.join(pd.concat(results).astype({"predicted": "Int64"}))
+        write_sheet(table, out)
+        if problems:
+            console.print(f"Wrote {table['predicted'].count()} of {len(table)} grades to {out}.")
     raise_problems(problems)
-    graded = sheet.original.join(
-        prediction_table(probabilities.astype(float).round(6)).set_index(files.index)
+    return table
+
+
+def _list_views(
+    given: Sequence[Path], doppler: Path | None, columns: dict[str, str], problems: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The user's rows, and for those whose files exist, ``grey``, ``doppler`` and ``place`` for messages."""
+    is_sheet = any(path.suffix.lower() in SHEET_SUFFIXES for path in given)
+    if is_sheet and len(given) > 1:
+        raise InputError("Name either one sheet or some pictures. Grade several sheets one at a time.")
+    if doppler and (is_sheet or len(given) > 1):
+        raise InputError(
+            "--doppler goes with one picture. For more, use a sheet with columns grey and doppler."
+        )
+    if not is_sheet:
+        files = pd.DataFrame({"grey": given, "doppler": doppler}, index=range(2, len(given) + 2))
+        return files.dropna(axis="columns").map(str), files.assign(place="")
+
+    sheet = _read_new_views(given[0], columns)
+    raise_problems(
+        [
+            f"{sheet.path} already has a column '{heading}', which the result needs. Rename or delete it."
+            for heading in sheet.original
+            if heading.strip().lower() in RESULTS
+        ]
     )
-    write_sheet(graded, out)
-    return graded
+    files = view_files(sheet, problems)
+    if "doppler" in sheet.table:  # a grade without the picture that the row names would pass for one with it
+        files = files[files["doppler"].notna() | (sheet.table["doppler"][files.index] == "")]
+    return sheet.original, files.assign(place=[f"{sheet.path}, row {row}: " for row in files.index])
 
 
 def _read_new_views(path: Path, columns: dict[str, str]) -> Sheet:
@@ -64,3 +108,28 @@ def _read_new_views(path: Path, columns: dict[str, str]) -> Sheet:
         with suppress(InputError):
             return read(columns={name: columns[name] for name in names if name in columns})
     return read()
+
+
+def _prepare(run: Run, files: pd.DataFrame, problems: list[str]) -> dict[int, dict[str, np.ndarray]]:
+    settings, views = run.study.grading_settings, {}
+    for view in files.itertuples():
+        try:
+            doppler = None if pd.isna(view.doppler) else view.doppler
+            views[view.Index] = prepare_view(view.grey, doppler, size=settings.size, clean=settings.clean)
+        except InputError as error:
+            problems.append(f"{view.place}{error}")
+    return views
+
+
+def _draw(view: dict[str, np.ndarray], maps: np.ndarray, result: pd.Series, path: Path) -> None:
+    """Each picture as the model saw it, beside its attention."""
+    panels, aspect = [], float(view["aspect"])
+    for name, key, heat in zip(
+        ("Grey-scale", "Doppler"), INPUTS[: 1 + int(view["has_doppler"])], maps, strict=False
+    ):
+        picture = view[key].transpose(1, 2, 0)
+        lit = spotlight(picture, heat / (maps.max() or 1))
+        panels += [(name, outlined(picture, aspect=aspect, side=384))]
+        panels += [(f"Attention: {heat.sum():.0%} of all", outlined(lit, aspect=aspect, side=384))]
+    title = f"Grade {result['predicted']:.0f}, with probability {result[PROBABILITIES].max():.2f}"
+    contact_sheet(panels, columns=2, title=f"{title}. For research only.").save(path, compress_level=1)

@@ -1,14 +1,16 @@
 """Grade views with a run's folds, and save the held-out ones' predictions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 from torch.utils.data import default_collate
 
 from synovia.devices import choose_device, mixed_precision
+from synovia.grading.explanations import explain
 from synovia.grading.metrics import PROBABILITIES, prediction_table
 from synovia.grading.model import build_grader
 from synovia.grading.views import Views
@@ -17,26 +19,38 @@ from synovia.training import load_weights
 
 BATCH_SIZE = 16
 
+View = Sequence[np.ndarray | Tensor]  # the arguments of Grader.forward, without the batch's axis
+
 
 class FoldGraders:
-    """Every fold's weights for one model."""
+    """Every fold's weights for one model. Only a batch of views is held at once."""
 
     def __init__(self, run: Run, model: str) -> None:
         self.device = choose_device()
-        self.networks = [
-            load_weights(build_grader(run, model, "random"), run.fold("grading", model, fold), self.device)
-            for fold in run.study.folds("grading", model)
-        ]
+        self.networks = [build_grader(run, model, "random") for _ in run.study.folds("grading", model)]
+        for fold, network in enumerate(self.networks, start=1):
+            load_weights(network, run.fold("grading", model, fold), self.device).requires_grad_(False)
 
-    def probabilities(self, views: Iterable[Sequence[np.ndarray | torch.Tensor]]) -> np.ndarray:
-        """Map prepared views, of which only a batch is held at once, to (folds, views, 4)."""
-        views, batches = iter(views), [np.empty((len(self.networks), 0, len(PROBABILITIES)), np.float32)]
-        while batch := list(islice(views, BATCH_SIZE)):
-            inputs = [tensor.to(self.device) for tensor in default_collate(batch)]
-            with torch.inference_mode(), mixed_precision(self.device):
+    def probabilities(self, views: Iterable[View]) -> np.ndarray:
+        """Map prepared views to (folds, views, 4)."""
+        batches = [np.empty((len(self.networks), 0, len(PROBABILITIES)), np.float32)]
+        for inputs in self._batches(views):
+            with torch.no_grad(), mixed_precision(self.device):
                 logits = torch.stack([network(*inputs) for network in self.networks])
             batches.append(logits.float().softmax(dim=2).cpu().numpy())
         return np.concatenate(batches, axis=1)
+
+    def explain(self, views: Iterable[View], grades: Iterable[int]) -> Iterator[np.ndarray]:
+        """For each view, the folds' mean map (2, size, size) of the evidence for its grade."""
+        graded = ([*view, torch.tensor(int(grade))] for view, grade in zip(views, grades, strict=True))
+        for *inputs, wanted in self._batches(graded):
+            maps = torch.stack([explain(network, inputs, wanted) for network in self.networks])
+            yield from maps.mean(dim=0).cpu().numpy()
+
+    def _batches(self, views: Iterable[View]) -> Iterator[list[Tensor]]:
+        views = iter(views)
+        while batch := list(islice(views, BATCH_SIZE)):
+            yield [tensor.to(self.device) for tensor in default_collate(batch)]
 
 
 def score_test_set(run: Run, model: str) -> None:

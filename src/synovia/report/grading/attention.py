@@ -1,0 +1,95 @@
+"""Where the graders looked, and whether that is inside the reference masks."""
+
+import pandas as pd
+
+from synovia.pictures import spotlight
+from synovia.report import figures, page
+from synovia.report.cohort import Cohort
+from synovia.report.style import label, number, span, with_interval
+from synovia.runs import Run
+from synovia.stats import Estimate, patient_mean
+from synovia.variants import Variant
+
+
+class Attention:
+    def __init__(self, run: Run) -> None:
+        self.run, self.cohort = run, Cohort(run, "grading")
+        self.models = run.study.models("grading")
+        self.best = Variant.parse(run.best_model("grading")).architecture
+        shares = run.table("grading", "attention")
+        if shares is None or shares.empty:
+            shares = pd.DataFrame(columns=["model", "case", "inside", "area"])
+        self.shares = shares.dropna().merge(self.cohort.cases[["case", "patient"]])
+
+    def finding(self) -> str:
+        views = self.shares[self.shares["model"] == self.best]
+        if views.empty:
+            return "This run cannot say whether the model looks at the right place."
+        inside, area, excess = _estimates(views)
+        if excess.low > 0:
+            verdict = "looks inside the reference mask more than its size alone would give"
+        elif excess.high < 0:
+            verdict = "looks inside the reference mask less than its size alone would give"
+        else:
+            verdict = "is not shown to favour the inside of the reference mask"
+        interval = f" (95% interval {span(excess)})" if excess.has_interval else ""
+        return (
+            f"On {self.cohort.source}, {label(self.best)} {verdict}: the mask holds {inside.value:.0%} of "
+            f"its map and {area.value:.0%} of the picture, a difference of {number(excess.value)}{interval}, "
+            f"over {self.cohort.size(views)}."
+        )
+
+    def show_shares(self) -> None:
+        if self.shares.empty:
+            page.left_out(
+                "measure of attention", "It takes a mask column, with an outline for some test views."
+            )
+            return
+        rows = [
+            [label(model), self.cohort.size(views), *map(with_interval, _estimates(views))]
+            for model, views in self.shares.groupby("model", sort=False)
+        ]
+        page.table(
+            pd.DataFrame(
+                rows, columns=["Model", "n", "Share of the map", "Share of the picture", "Difference"]
+            ),
+            "What lies inside the mask, in test views whose mask is not empty: means over patients, with 95% "
+            "t-intervals. A large test set is sampled, one view of each patient first. A view whose map is "
+            f"empty is left out. {self.cohort.credit}",
+        )
+
+    def show_maps(self) -> None:
+        views = self.run.pictures("grading", "attention")
+        if not views:
+            page.left_out("attention maps", "Repeat 'synovia run' in a new folder to get them.")
+            return
+        if not self.run.shows_scans("grading"):
+            page.scans_withheld()
+            return
+        grades = self.cohort.cases.set_index("case")["grade"]
+        predicted = self.run.test("grading").set_index(["model", "case"])["predicted"]
+        for case, view in views.items():
+            panels = {}
+            for index, (key, name) in enumerate((("grey", "grey-scale"), ("doppler", "Doppler"))):
+                for model in self.models if key in view else []:
+                    panel = {
+                        "image": spotlight(view[key], view[model][index] / 255),
+                        "aspect": view["aspect"],
+                    }
+                    outline = {"reference": view["mask"]} if key == "grey" and view["mask"].any() else {}
+                    panels[f"{label(model)}: grade {predicted[model, case]}\n{name}"] = panel | outline
+            page.figure(
+                figures.scans(panels),
+                f"{case}, reference grade {grades[case]}. Green marks the evidence for each model's "
+                "own grade; a dashed line is the reference mask. After the paper's Figure 4 d and e. "
+                f"{self.cohort.credit}",
+            )
+
+
+def _estimates(views: pd.DataFrame) -> tuple[Estimate, Estimate, Estimate]:
+    inside, area, patients = views["inside"], views["area"], views["patient"]
+    return (
+        patient_mean(inside, patients).within(0, 1),
+        patient_mean(area, patients).within(0, 1),
+        patient_mean(inside - area, patients).within(-1, 1),
+    )
