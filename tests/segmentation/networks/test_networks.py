@@ -7,6 +7,15 @@ from synovia.errors import InputError
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.networks import NETWORKS, build_network
 
+TABLE_4 = {
+    "unet3d": 1006,
+    "daf3d": 1263,
+    "swin_unetr": 1522,
+    "unetr_pp": 262,
+    "transunet": 1182,
+    "swindaf3d": 1730,
+}
+
 every_network = pytest.mark.parametrize("name", NETWORKS)
 
 
@@ -101,11 +110,20 @@ def test_weights_survive_safetensors(name, tmp_path):
     assert torch.equal(restored(volume), expected)
 
 
-@pytest.mark.parametrize(("name", "quoted"), [("unet3d", 1006e9), ("swindaf3d", 1730e9)])
-def test_the_cost_is_near_the_papers_table_4(name, quoted):
+@every_network
+def test_the_cost_is_near_the_papers_table_4(name):
+    quoted = 1e9 * TABLE_4[name]
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
         build_network(name).eval()(torch.empty(1, 1, 64, 256, 256))
     assert counter.get_total_flops() / 2 == pytest.approx(quoted, rel=0.3)
+
+
+@pytest.mark.parametrize("name", ["unetr_pp", "transunet"])
+def test_a_network_built_for_one_size_runs_on_another(name):
+    volume, _ = ball((7, 35, 18))
+    logits = narrow(name, (20, 16, 40)).eval()(volume)
+    assert logits.shape == volume.shape
+    assert logits.isfinite().all()
 
 
 def test_swindaf3d_takes_a_feature_size_and_a_window():

@@ -1,9 +1,11 @@
 import pytest
 import torch
-from monai.networks.nets.swin_unetr import SwinTransformer
+from monai.networks.nets.swin_unetr import SwinTransformer, SwinUNETR
 
+from synovia.segmentation.networks import build_network
 from synovia.segmentation.networks.swin import SwinEncoder
 
+MERGING_WEIGHTS = {"0.weight": "norm.weight", "0.bias": "norm.bias", "1.weight": "reduction.weight"}
 BLOCK_LAYERS = {
     "attend.0": "norm1",
     "attend.1.qkv": "attn.qkv",
@@ -21,11 +23,7 @@ def from_monai(tensors):
         "embeddings.0.bias": tensors["patch_embed.proj.bias"],
     }
     for stage in range(1, 4):
-        for name, theirs in {
-            "0.weight": "norm.weight",
-            "0.bias": "norm.bias",
-            "1.weight": "reduction.weight",
-        }.items():
+        for name, theirs in MERGING_WEIGHTS.items():
             ours[f"embeddings.{stage}.{name}"] = tensors[f"layers{stage}.0.downsample.{theirs}"]
     for stage in range(4):
         for block in range(2):
@@ -35,6 +33,14 @@ def from_monai(tensors):
                 for kind in ("weight", "bias"):
                     ours[f"{target}.{name}.{kind}"] = tensors[f"{source}.{theirs}.{kind}"]
     return ours
+
+
+@torch.no_grad()
+def unsettle(network):
+    """Fresh norms and position biases are too near 1 and 0 to show a mix-up."""
+    for name, weight in network.named_parameters():
+        if "norm" in name or "table" in name:
+            weight += 0.3 * torch.randn_like(weight)
 
 
 def monai_levels(network, volume):
@@ -62,10 +68,7 @@ def test_outputs_and_gradients_match_monai(shape, feature_size, window):
     theirs = SwinTransformer(
         1, feature_size, (window,) * 3, (2, 2, 2), (2, 2, 2, 2), (3, 6, 12, 24), downsample="mergingv2"
     )
-    with torch.no_grad():  # Fresh norms and position biases are too near 1 and 0 to show a mix-up.
-        for name, weight in theirs.named_parameters():
-            if "norm" in name or "table" in name:
-                weight += 0.3 * torch.randn_like(weight)
+    unsettle(theirs)
     ours = SwinEncoder(feature_size, window)
     ours.load_state_dict(from_monai(theirs.state_dict()))
     volume = torch.randn(shape, requires_grad=True)
@@ -85,3 +88,37 @@ def test_outputs_and_gradients_match_monai(shape, feature_size, window):
         atol=1e-4,
         rtol=0,
     )
+
+
+def swin_unetr_from_monai(tensors):
+    """Rename and reshape the weights of MONAI's whole Swin UNETR to ours."""
+    encoder = {key.removeprefix("swinViT."): value for key, value in tensors.items()}
+    ours = {f"encoder.{key}": value for key, value in from_monai(encoder).items()}
+    for name, theirs in MERGING_WEIGHTS.items():
+        ours[f"last_merging.{name}"] = encoder[f"layers4.0.downsample.{theirs}"]
+    blocks = {
+        f"skips.{at}": f"encoder{theirs}.layer" for at, theirs in {0: 1, 1: 2, 2: 3, 3: 4, 5: 10}.items()
+    }
+    for level in range(5):
+        blocks[f"decoder.{level}.convolve"] = f"decoder{5 - level}.conv_block"
+        enlarge = tensors[f"decoder{5 - level}.transp_conv.conv.weight"]
+        ours[f"decoder.{level}.enlarge.weight"] = enlarge.movedim(1, -1).flatten(1).T
+    for name, theirs in blocks.items():
+        ours[f"{name}.convolve.0.weight"] = tensors[f"{theirs}.conv1.conv.weight"]
+        ours[f"{name}.convolve.3.weight"] = tensors[f"{theirs}.conv2.conv.weight"]
+        if f"{theirs}.conv3.conv.weight" in tensors:
+            ours[f"{name}.shortcut.0.weight"] = tensors[f"{theirs}.conv3.conv.weight"].flatten(1)
+    ours["predict.weight"] = tensors["out.conv.conv.weight"].flatten(1)
+    ours["predict.bias"] = tensors["out.conv.conv.bias"]
+    return ours
+
+
+@torch.no_grad()
+def test_swin_unetr_matches_monai():
+    torch.manual_seed(0)
+    theirs = SwinUNETR(1, 1, feature_size=12, window_size=3, downsample="mergingv2").eval()
+    unsettle(theirs)
+    ours = build_network("swin_unetr", feature_size=12, window=3).eval()
+    ours.load_state_dict(swin_unetr_from_monai(theirs.state_dict()))
+    volume = torch.randn(1, 1, 32, 64, 64)
+    torch.testing.assert_close(ours(volume), theirs(volume), atol=2e-4, rtol=0)

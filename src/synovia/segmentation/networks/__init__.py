@@ -15,11 +15,19 @@ import torch
 from torch import Tensor, nn
 
 from synovia.errors import InputError, suggest
+from synovia.segmentation.networks.daf3d import DAF3D
+from synovia.segmentation.networks.swin_unetr import SwinUNETR
 from synovia.segmentation.networks.swindaf3d import SwinDAF3D
+from synovia.segmentation.networks.transunet import TransUNet
 from synovia.segmentation.networks.unet3d import UNet3D
+from synovia.segmentation.networks.unetr_pp import UNETRPlusPlus
 
 NETWORKS: dict[str, type[nn.Module]] = {
     "unet3d": UNet3D,
+    "daf3d": DAF3D,
+    "swin_unetr": SwinUNETR,
+    "unetr_pp": UNETRPlusPlus,
+    "transunet": TransUNet,
     "swindaf3d": SwinDAF3D,
 }
 
@@ -28,7 +36,9 @@ def build_network(name: str, size: Sequence[int] = (64, 256, 256), **options: An
     """Build a network with fresh weights, for volumes of ``size`` (frames, rows, columns).
 
     Every network takes ``width``, which scales its channels (1.0 is the paper's network).
-    ``swindaf3d`` also takes ``feature_size`` (48, before scaling) and ``window`` (7).
+    ``swindaf3d`` and ``swin_unetr`` also take ``feature_size`` (48, before scaling) and ``window`` (7).
+    ``unetr_pp`` and ``transunet`` learn weights for each place in a volume of ``size``, which they
+    stretch to fit a volume of another size; the others ignore ``size``.
     """
     if name not in NETWORKS:
         raise InputError(f"There is no network called {name!r}. {suggest(name, NETWORKS)}")
