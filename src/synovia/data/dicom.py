@@ -12,7 +12,10 @@ from pydicom.uid import ImplicitVRLittleEndian
 from synovia.data.reading import MAX_PIXELS, MAX_VOXELS, check_size
 from synovia.errors import InputError
 
+Box = tuple[slice, slice]  # rows, then columns
+
 _TWO_DIMENSIONAL = 1  # RegionSpatialFormat: not an M-mode or spectral strip
+_COLOUR_FLOW = 2  # RegionDataType
 _CENTIMETRES = 3  # PhysicalUnitsXDirection and PhysicalUnitsYDirection
 
 
@@ -66,16 +69,45 @@ def pixel_spacing_mm(header: pydicom.Dataset) -> tuple[float, float] | None:
     """The distance between rows and between columns; None if absent or if two panes differ in scale."""
     scales = {
         (round(10 * abs(region.PhysicalDeltaY), 9), round(10 * abs(region.PhysicalDeltaX), 9))
-        for region in header.get("SequenceOfUltrasoundRegions", [])
-        if region.get("RegionSpatialFormat", _TWO_DIMENSIONAL) == _TWO_DIMENSIONAL
-        and region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
+        for region in _scan_regions(header)
+        if region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
         and region.get("PhysicalDeltaX")
         and region.get("PhysicalDeltaY")
-        # A region wider than the picture was calibrated before the picture was shrunk.
-        and (region.get("RegionLocationMaxX1") or 0) <= header.Columns
     }
     if not scales:
         stated = frame_tag(header, "PixelMeasuresSequence", "PixelSpacing")
         scales = {(float(stated[0]), float(stated[1]))} if np.size(stated) == 2 else set()
     usable = [scale for scale in scales if all(isfinite(step) and step > 0 for step in scale)]
     return usable[0] if len(usable) == 1 else None
+
+
+def pixel_aspect(header: pydicom.Dataset) -> float:
+    """A pixel's height over its width."""
+    sides = pixel_spacing_mm(header) or header.get("PixelAspectRatio")
+    return sides[0] / sides[1] if sides and np.size(sides) == 2 and min(sides) > 0 else 1
+
+
+def scan_box(header: pydicom.Dataset) -> Box | None:
+    """The box around the panes that the scanner says hold the scan; None if it names none."""
+    names = ["RegionLocationMinY0", "RegionLocationMinX0", "RegionLocationMaxY1", "RegionLocationMaxX1"]
+    panes = [
+        [region.get(name) or 0 for name in names]
+        for region in _scan_regions(header)
+        # A Doppler box alone would leave out the tissue around it.
+        if region.get("RegionDataType") != _COLOUR_FLOW
+    ]
+    panes = [pane for pane in panes if pane[0] < min(pane[2], header.Rows) and pane[1] < pane[3]]
+    if not panes:
+        return None
+    tops, lefts, bottoms, rights = zip(*panes, strict=True)
+    return slice(min(tops), max(bottoms) + 1), slice(min(lefts), max(rights) + 1)
+
+
+def _scan_regions(header: pydicom.Dataset) -> list[pydicom.Dataset]:
+    return [
+        region
+        for region in header.get("SequenceOfUltrasoundRegions", [])
+        if region.get("RegionSpatialFormat", _TWO_DIMENSIONAL) == _TWO_DIMENSIONAL
+        # A region wider than the picture was calibrated before the picture was shrunk.
+        and (region.get("RegionLocationMaxX1") or 0) <= header.Columns
+    ]

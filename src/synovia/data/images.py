@@ -17,6 +17,8 @@ class Picture:
 
     pixels: np.ndarray  # uint8 (rows, columns) or (rows, columns, 3)
     spacing_mm: tuple[float, float] | None = None  # between rows, then between columns
+    aspect: float = 1  # a pixel's height over its width
+    region: dicom.Box | None = None  # where a DICOM says that the scan lies on the screen
 
 
 def read_image(path: str | Path) -> Picture:
@@ -29,7 +31,9 @@ def read_image(path: str | Path) -> Picture:
             _require_one_frame(path, frames)
             pixels = dicom.decode(header)[0]
             pixels = _to_uint8(pixels if channels == 3 else pixels[..., 0], header.BitsStored)
-            return Picture(pixels, dicom.pixel_spacing_mm(header))
+            return Picture(
+                pixels, dicom.pixel_spacing_mm(header), dicom.pixel_aspect(header), dicom.scan_box(header)
+            )
         with open_picture(path) as image:
             _require_one_frame(path, count_pages(image))
             return Picture(_to_uint8(shown_pixels(ImageOps.exif_transpose(image))))

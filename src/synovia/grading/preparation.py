@@ -6,10 +6,17 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from synovia.data.dicom import Box
 from synovia.data.images import read_image
+from synovia.data.masks import _page_labels
+from synovia.data.reading import describe_shape
 from synovia.data.sheets import Sheet
+from synovia.data.volumes import read_stack
+from synovia.errors import InputError
+from synovia.grading.cleaning import cut_out_tissue, even_out
 
 INPUTS = ("grey", "doppler", "has_doppler")
+LESION_MARGIN = 0.15  # on each side, as a share of the mask's longer side
 
 
 def view_files(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
@@ -28,19 +35,55 @@ def prepare_view(
     With them come ``aspect``, the height over the width of a pixel of the squared picture; ``mask``
     (size, size), empty if there is none; and ``lesion`` (3, size, size), the box around the mask.
     """
-    pixels = read_image(grey).pixels
-    return {
-        "aspect": np.array(pixels.shape[0] / pixels.shape[1]),
-        "grey": _square(pixels, size),
-        "doppler": _square(read_image(doppler).pixels, size)
-        if doppler
-        else np.zeros((3, size, size), np.uint8),
+    picture = read_image(grey)
+    pixels = picture.pixels
+    outline = _read_outline(mask, grey, pixels.shape[:2]) if mask else np.zeros(pixels.shape[:2], bool)
+    if clean:
+        pixels, box = cut_out_tissue(picture)
+        outline = outline[box]
+    whole = _square(pixels, size)
+    squares = {"grey": _finish(whole, whole, clean), "doppler": np.zeros((3, size, size), np.uint8)}
+    # The lesion takes the whole picture's contrast, since how dark it is beside its surroundings counts.
+    squares["lesion"] = (
+        _finish(_square(pixels[_lesion_box(outline)], size), whole, clean)
+        if outline.any()
+        else squares["grey"]
+    )
+    if doppler:
+        flow = read_image(doppler)
+        square = _square(cut_out_tissue(flow)[0] if clean else flow.pixels, size)
+        squares["doppler"] = _finish(square, square, clean)
+    return squares | {
+        "aspect": np.array(picture.aspect * pixels.shape[0] / pixels.shape[1]),
         "has_doppler": np.array(doppler is not None),
-        "mask": _square(read_image(mask).pixels, size)[0] > 0 if mask else np.zeros((size, size), bool),
-        "lesion": _square(pixels, size),
+        "mask": np.array(Image.fromarray(outline).resize((size, size), Image.Resampling.NEAREST)),
     }
 
 
+def _read_outline(path: Path, grey: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """Where a mask holds any label, as a bool array (rows, columns)."""
+    labels = read_stack(path, _page_labels).values
+    if labels.shape[:3] != (1, *shape):
+        found = labels.shape[1:3] if len(labels) == 1 else labels.shape[:3]
+        raise InputError(
+            f"{path} is {describe_shape(found)}, but its picture {grey.name} is {describe_shape(shape)} "
+            "(rows, columns). Check that it belongs to this picture, and save it at the picture's full size."
+        )
+    return labels[0].any(axis=-1)
+
+
+def _lesion_box(outline: np.ndarray) -> Box:
+    rows, columns = (np.flatnonzero(outline.any(axis=axis)) for axis in (1, 0))
+    margin = round(LESION_MARGIN * (max(np.ptp(rows), np.ptp(columns)) + 1))
+    return (
+        slice(max(0, rows[0] - margin), rows[-1] + 1 + margin),
+        slice(max(0, columns[0] - margin), columns[-1] + 1 + margin),
+    )
+
+
 def _square(pixels: np.ndarray, size: int) -> np.ndarray:
-    picture = Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR)
-    return np.asarray(picture.convert("RGB")).transpose(2, 0, 1).copy()
+    return np.asarray(Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR).convert("RGB"))
+
+
+def _finish(square: np.ndarray, like: np.ndarray, clean: bool) -> np.ndarray:
+    return (even_out(square, like) if clean else square).transpose(2, 0, 1).copy()
