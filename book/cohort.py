@@ -5,6 +5,7 @@
 from synovia.report import page
 from synovia.report.book import shown_run
 from synovia.report.cohort import Cohort
+from synovia.report.grading import reference
 
 run = shown_run()
 cohorts = [Cohort(run, half) for half in run.study.halves]
@@ -26,18 +27,44 @@ for cohort in cohorts:
     page.table(cohort.split_table(), f"{cohort.title}. {cohort.credit}")
 
 # %% [markdown]
-# ## Are the splits alike?
+# ## Who were the patients?
 #
-# Where the test cases differ from the development cases, a test score reflects that difference as well as
-# the model.
+# Where the test patients differ from the rest, a test score reflects that difference as well as the model.
+# *Training* and *validation* are the development patients as the first fold divides them. Each patient
+# counts once here, however many scans they have.
 
 # %%
 for cohort in cohorts:
-    traits = cohort.trait_table()
-    if traits.empty:
-        page.say(f"{cohort.title}: there are no traits to compare. A column such as joint would add one.")
+    patients = cohort.patient_table()
+    paper = " After the paper's Tables 1 and 3." * (cohort.half == "grading")
+    if patients.empty:
+        page.left_out(f"patients' traits for “{cohort.title}”", "Add age, sex or diagnosis to its sheet.")
     else:
-        page.table(traits, f"{cohort.title}. Figures are over {cohort.noun}s, not patients. {cohort.credit}")
+        page.table(patients, f"{cohort.title}, by patient.{paper} {cohort.credit}")
+
+# %% [markdown]
+# ## What was scanned?
+#
+# Rare values are gathered under “All others”, and so is any text that only one patient has.
+
+# %%
+for cohort in cohorts:
+    paper = " After the paper's Tables 1 to 4." * (cohort.half == "grading")
+    page.table(cohort.trait_table(), f"{cohort.title}, by {cohort.noun}.{paper} {cohort.credit}")
+if "grading" in run.study.halves:
+    reference.show_quoted_cohort()
+
+# %% [markdown]
+# ## How far can the reference be trusted?
+#
+# Experts disagree, and a model is scored against their labels. The agreement between two readers is
+# therefore a yardstick for a model's agreement with the reference.
+
+# %%
+if "grading" in run.study.halves:
+    reference.show_agreement(Cohort(run, "grading"))
+else:
+    page.left_out("agreement between reference readers", "It is part of the grading half.")
 
 # %% [markdown]
 # ## What do the models see?

@@ -4,8 +4,9 @@
 # %%
 from synovia.report import figures, page, provenance
 from synovia.report.book import shown_run
+from synovia.report.grading import performance
 from synovia.report.grading.results import GradingResults
-from synovia.report.style import number
+from synovia.report.style import label
 
 run = shown_run()
 results = GradingResults(run)
@@ -25,19 +26,39 @@ if run.study.grading_settings.weights == "random":
 # the same resamples.
 
 # %%
-page.table(results.test_table(), results.test_caption())
 page.say(*results.comparison())
+page.table(results.test_table(), f"{results.test_caption()} After the paper's section 3.2.")
+performance.show_backbones(results)
 
 # %% [markdown]
 # *Accuracy* is the share of views with the exact grade, and *within one* the share at most one grade off.
-# *Mean error* is in grades. *Macro F1* and *AUC* judge each grade against the rest, and then weigh
-# the grades equally.
+# *Mean error* is in grades, so lower is better. *Macro F1* and *AUC* judge each grade against the rest, and
+# then weigh the grades equally. Under each score stands its 95% interval.
 #
-# ## Where does it go wrong?
+# ## Which grades does it tell apart?
+#
+# *Recall* is the share of a grade's views that the model gives that grade. A ROC curve shows what recall
+# would cost in false alarms at every threshold: the nearer the top left corner, the better.
+# [The errors](grading_errors.py) have a chapter of their own.
 
 # %%
 page.say(results.errors())
-results.show_confusion()
+performance.show_confusion(results)
+page.table(
+    performance.recall_table(results.held_out(results.best), "Set"),
+    results.caption(f"The recall of {label(results.best)}, with 95% intervals.", "section 3.6"),
+)
+performance.show_roc(results)
+
+# %% [markdown]
+# ## Can its confidence be believed?
+#
+# The model's *confidence* is the probability that it gives its own answer. If it is well calibrated, then
+# of the views on which it is 80% sure, 80% are right, and the marks below lie on the diagonal.
+
+# %%
+page.say(performance.calibration(results))
+performance.show_calibration(results)
 
 # %% [markdown]
 # ## Does it hold on an external test?
@@ -48,16 +69,16 @@ results.show_confusion()
 # %%
 if "external" in results.splits:
     external = results.estimate(results.cases(results.best, "external"))
-    page.say(
-        results.finding("external"),
-        f"On the test set it is {number(results.headline.value)}. Part of any gap is chance.",
-        results.reservation(external),
+    page.say(results.finding("external"), results.reservation(external))
+    page.table(
+        results.test_table("external"), f"{results.test_caption('external')} After the paper's section 3.2."
     )
-    page.table(results.test_table("external"), results.test_caption("external"))
+    performance.show_drop(results)
 else:
-    page.say(
-        "This run has none. It takes a date column in the sheet and an external_share above 0, "
-        "or rows marked external in a split column."
+    page.left_out(
+        "external test",
+        "It takes a date column in the sheet and an external_share above 0, "
+        "or rows marked external in a split column.",
     )
 
 # %% [markdown]
@@ -68,10 +89,23 @@ else:
 
 # %%
 page.table(results.validation_table(), f"Out-of-fold κ: {results.validation_caption()}")
+page.say(*performance.out_of_fold_comparison(results))
 page.figure(
     figures.learning_curves(results.history, "quadratic κ"), f"A pair of lines for each fold. {cohort.credit}"
 )
 page.say(results.progress())
+
+# %% [markdown]
+# ## Would another fold have given another answer?
+#
+# Each fold trains on different patients. If the folds' scores lie far apart, one training is a poor guide to
+# the next.
+
+# %%
+if run.study.grading_settings.folds > 1:
+    performance.show_folds(results)
+else:
+    page.left_out("cross-validation", "Set folds above 1; the paper has 5.")
 
 # %% [markdown]
 # ## What did the paper report?
@@ -79,6 +113,7 @@ page.say(results.progress())
 # *Vision transformer-based ordinal model for semi-quantitative synovitis grading on musculoskeletal
 # ultrasound: a retrospective study with internal and external validation* had two private test sets, each
 # of 188 images from 47 patients. Those scans are not these, so its figures give context, not a target.
+# [Its arithmetic](grading_paper.py) has a chapter of its own.
 
 # %%
 page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2. {cohort.caveat()}")
@@ -88,8 +123,7 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2
 #
 # A *backbone*, in the paper a Swin Transformer (Swin-T) that first learned on everyday photographs, turns a
 # view into features. From these a last layer gives a probability $p_k$ for each grade $k$, and the likeliest
-# grade is the prediction. Pictures are only resized: unlike in the paper, borders and burnt-in text stay,
-# and speckle is not smoothed.
+# grade is the prediction.
 #
 # Grades have an order, which plain cross-entropy ignores. So the loss also asks three yes-or-no questions,
 # “is the grade above $t$?”, and a prediction far from the reference grade $y$ gets more of them wrong:
@@ -122,7 +156,12 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2
 #
 # Scores
 # : κ has quadratic weights on the full scale from 0 to 3, even where a grade does not occur. AUC is the mean
-#   over the grades that do.
+#   over the grades that do, and macro F1 the mean over those that the reference or the model gives.
+#
+# Intervals
+# : Patients are resampled 2,000 times. A score's interval spans the middle 95% of its resampled values, and
+#   runs a little narrow on small sets. A difference gets a t-interval from their spread. There is no
+#   interval with fewer than five patients, or for a score that no resample moves, such as a perfect one.
 #
 # ## How was this run made?
 

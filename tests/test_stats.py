@@ -1,15 +1,23 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from synovia.grading.metrics import quadratic_kappa
-from synovia.stats import Estimate, patient_bootstrap, patient_mean
+from synovia.grading.intervals import score_estimates
+from synovia.stats import (
+    Estimate,
+    corrected,
+    patient_mean,
+    patient_weights,
+    percentile_estimate,
+    spread_estimate,
+)
 
 
 def kappa_interval(truth, predicted, patients):
-    truth, predicted = np.asarray(truth), np.asarray(predicted)
-    return patient_bootstrap(lambda rows: quadratic_kappa(truth[rows], predicted[rows]), patients)
+    cases = pd.DataFrame({"grade": truth, "predicted": predicted, "patient": patients})
+    return score_estimates(cases)["kappa_quadratic"]
 
 
 def test_every_patient_counts_once():
@@ -52,9 +60,17 @@ def test_an_interval_is_cut_to_the_scale():
 
 def test_the_bootstrap_of_a_mean_is_near_the_normal_interval():
     values = np.random.default_rng(0).normal(size=100)
-    estimate = patient_bootstrap(lambda rows: values[rows].mean(), range(100))
+    estimate = percentile_estimate(values @ patient_weights(100) / 100, 100)
     expected = stats.norm.interval(0.95, values.mean(), stats.sem(values))
     assert (estimate.low, estimate.high) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("comparisons", [1, 200])
+def test_the_spread_of_a_resampled_mean_gives_the_t_interval(comparisons):
+    values = np.random.default_rng(0).normal(size=12)
+    estimate = spread_estimate(values @ patient_weights(12) / 12, 12, corrected(comparisons))
+    expected = stats.ttest_1samp(values, 0).confidence_interval(1 - 0.05 / comparisons)
+    assert (estimate.low, estimate.high) == pytest.approx(tuple(expected), rel=0.04)
 
 
 def test_copies_of_a_patients_views_do_not_narrow_the_bootstrap():

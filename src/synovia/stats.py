@@ -1,6 +1,5 @@
 """Confidence intervals that count patients, since one patient's scans resemble each other."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
@@ -67,22 +66,18 @@ def percentile_estimate(values: np.ndarray, patients: int, confidence: float = C
     return Estimate(value, patients, float(low), float(high))
 
 
-def patient_bootstrap(
-    statistic: Callable[[np.ndarray], float], patients: ArrayLike, confidence: float = CONFIDENCE
-) -> Estimate:
-    """Any statistic, with its interval. ``statistic`` takes the positions of the cases to use."""
-    codes, owners = np.unique(np.asarray(patients), return_inverse=True)
-    positions, weights = np.arange(len(owners)), patient_weights(len(codes))[owners].astype(int)
-    values = np.array([statistic(positions.repeat(repeats)) for repeats in weights.T])
-    return percentile_estimate(values, len(codes), confidence)
+def spread_estimate(values: np.ndarray, patients: int, confidence: float = CONFIDENCE) -> Estimate:
+    """As ``percentile_estimate``, but a t-interval from the resamples' spread.
 
-
-def expanded(confidence: float, patients: int) -> float:
-    """The percentiles to ask for, so that few patients widen an interval as they would a t-interval."""
-    if patients < 2:
-        return confidence
-    reach = np.sqrt(patients / (patients - 1)) * stats.t.ppf((1 + confidence) / 2, patients - 1)
-    return float(2 * stats.norm.cdf(reach) - 1)
+    It suits differences: it widens for few patients, and holds at the extreme confidence that many
+    comparisons call for, where too few resamples lie in the tails to give percentiles.
+    """
+    estimate = percentile_estimate(values, patients)
+    if not estimate.has_interval:
+        return estimate
+    spread = np.nanstd(values[1:]) * np.sqrt(patients / (patients - 1))
+    margin = float(stats.t.ppf((1 + confidence) / 2, patients - 1) * spread)
+    return replace(estimate, low=estimate.value - margin, high=estimate.value + margin)
 
 
 def corrected(comparisons: int) -> float:

@@ -3,9 +3,15 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from synovia.grading.intervals import grade_estimates, score_differences, score_estimates
+from synovia.grading.intervals import (
+    grade_aucs,
+    score_contrasts,
+    score_differences,
+    score_estimates,
+    view_mean,
+)
 from synovia.grading.metrics import PROBABILITIES, aucs, grade_scores, prediction_table
-from synovia.stats import patient_bootstrap
+from synovia.stats import RESAMPLES, corrected
 
 
 def graded(patients=30, seed=0, noise=0.7, views=3):
@@ -43,8 +49,10 @@ def test_weighted_aucs_match_scikit_learn(seed):
 def test_weighting_patients_equals_drawing_their_rows():
     cases = graded()
     distance = (cases["grade"] - cases["predicted"]).abs().to_numpy()
-    drawn = patient_bootstrap(lambda rows: distance[rows].mean(), cases["patient"])
-    assert vars(score_estimates(cases)["mae"]) == pytest.approx(vars(drawn))
+    draws = np.random.default_rng(0).integers(30, size=(RESAMPLES, 30))
+    expected = np.quantile(distance.reshape(30, 3)[draws].mean(axis=(1, 2)), [0.025, 0.975])
+    for estimate in (score_estimates(cases)["mae"], view_mean(cases, distance)):
+        assert [estimate.low, estimate.high] == pytest.approx(expected)
 
 
 def test_neither_row_order_nor_copied_views_change_an_estimate():
@@ -57,9 +65,9 @@ def test_neither_row_order_nor_copied_views_change_an_estimate():
 @pytest.mark.parametrize("kept", [[0, 1, 3], [0, 3], [2], []])
 def test_absent_grades_break_nothing(kept):
     cases = graded().loc[lambda rows: rows["grade"].isin(kept)]
-    estimates, recalls = score_estimates(cases), grade_estimates(cases)["recall"]
-    assert [not np.isnan(recall.value) for recall in recalls] == [grade in kept for grade in range(4)]
-    assert estimates["auc"].has_interval == (len(kept) > 1)
+    estimates, defined = score_estimates(cases), [not np.isnan(area.value) for area in grade_aucs(cases)]
+    assert defined == [grade in kept and len(kept) > 1 for grade in range(4)]
+    assert np.isnan(estimates["auc"].value) == (len(kept) < 2)
     if kept:
         expected = metrics.f1_score(cases["grade"], cases["predicted"], average="macro")
         assert estimates["macro_f1"].value == pytest.approx(expected)
@@ -80,6 +88,23 @@ def test_separate_cohorts_add_their_variances():
     gap = score_differences(cases, cases.assign(patient="E" + cases["patient"]))["accuracy"]
     alone = score_estimates(cases)["accuracy"]
     assert gap.high - gap.low == pytest.approx(np.sqrt(2) * (alone.high - alone.low), rel=0.1)
+
+
+def test_a_difference_of_differences_adds_up():
+    tables = [graded(seed=seed) for seed in range(4)]
+    first, second, third, fourth = ((table["grade"] == table["predicted"]).mean() for table in tables)
+    contrast = score_contrasts(tables[:2], tables[2:], 0.95)["accuracy"]
+    assert contrast.value == pytest.approx(first + second - third - fourth)
+
+
+def test_subgroups_that_share_patients_rarely_differ_by_chance():
+    alarms = []
+    for seed in range(100):
+        cases = graded(14, seed, views=6)[["patient", "grade", "predicted"]]
+        first, *others = (cases[start::3] for start in range(3))
+        gaps = [score_differences(first, other, corrected(2))["kappa_quadratic"] for other in others]
+        alarms.append(any(gap.low > 0 or gap.high < 0 for gap in gaps))
+    assert np.mean(alarms) <= 0.08
 
 
 def test_a_difference_has_no_interval_if_one_side_is_tiny():

@@ -5,9 +5,10 @@ Cases are tables with the columns ``patient``, ``grade`` and ``predicted``, and 
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from synovia.grading.metrics import GRADES, PROBABILITIES, agreement, aucs, macro, recalls
-from synovia.stats import CONFIDENCE, Estimate, expanded, patient_weights, percentile_estimate
+from synovia.grading.metrics import GRADES, PROBABILITIES, agreement, aucs, macro
+from synovia.stats import CONFIDENCE, Estimate, patient_weights, percentile_estimate, spread_estimate
 
 
 def score_estimates(cases: pd.DataFrame) -> dict[str, Estimate]:
@@ -25,22 +26,37 @@ def score_differences(
     A patient who is drawn brings their views on both sides. So the difference is paired for two models on
     the same cases, unpaired for two cohorts, and right for subgroups that share some patients.
     """
-    patients = _patients(cases).union(_patients(others))
-    ours, theirs = _resampled_scores(cases, patients), _resampled_scores(others, patients)
-    fewer = min(cases["patient"].nunique(), others["patient"].nunique())
-    gaps = {name: np.round(ours[name] - theirs[name], 12) for name in ours if name in theirs}  # ties are 0
-    return {name: percentile_estimate(gap, fewer, expanded(confidence, fewer)) for name, gap in gaps.items()}
+    return score_contrasts([cases], [others], confidence)
 
 
-def grade_estimates(cases: pd.DataFrame) -> dict[str, list[Estimate]]:
-    """The ``recall`` and ``auc`` of each grade; ``patients`` counts those who have that grade."""
-    patients = _patients(cases)
-    scores = {"recall": recalls(_resampled_counts(cases, patients)), "auc": _resampled_aucs(cases, patients)}
-    having = [cases.loc[cases["grade"] == grade, "patient"].nunique() for grade in GRADES]
+def score_contrasts(
+    added: list[pd.DataFrame], subtracted: list[pd.DataFrame], confidence: float
+) -> dict[str, Estimate]:
+    """As ``score_differences``, for sums of scores. That can compare one difference with another."""
+    tables, signs = [*added, *subtracted], [1] * len(added) + [-1] * len(subtracted)
+    patients = _patients(pd.concat([table[["patient"]] for table in tables]))
+    terms = [_resampled_scores(table, patients) for table in tables]
+    fewest = min(table["patient"].nunique() for table in tables)
     return {
-        name: [_estimate(values[:, grade], having[grade]) for grade in GRADES]
-        for name, values in scores.items()
+        # Rounded, so that a tie is exactly 0 and has no winner.
+        name: spread_estimate(np.dot(signs, [term[name] for term in terms]).round(12), fewest, confidence)
+        for name in terms[0]
+        if all(name in term for term in terms)
     }
+
+
+def view_mean(cases: pd.DataFrame, values: ArrayLike) -> Estimate:
+    """The mean of a value for each view, such as whether its grade is too high, with its interval."""
+    by_patient = pd.Series(np.asarray(values, float)).groupby(cases["patient"].to_numpy())
+    totals, views = by_patient.agg(["sum", "size"]).to_numpy().T @ patient_weights(len(by_patient))
+    return _estimate(totals / views, len(by_patient))
+
+
+def grade_aucs(cases: pd.DataFrame) -> list[Estimate]:
+    """Each grade's AUC against the rest; ``patients`` counts those who have that grade."""
+    areas = _resampled_aucs(cases, _patients(cases))
+    having = [cases.loc[cases["grade"] == grade, "patient"].nunique() for grade in GRADES]
+    return [_estimate(areas[:, grade], having[grade]) for grade in GRADES]
 
 
 def _estimate(values: np.ndarray, patients: int) -> Estimate:

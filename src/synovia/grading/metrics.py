@@ -33,11 +33,6 @@ def agreement(counts: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def recalls(counts: np.ndarray) -> np.ndarray:
-    """The share (..., 4) of each reference grade's cases that were given it, from (..., 4, 4)."""
-    return _ratio(np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(axis=-1))
-
-
 def aucs(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each grade's AUC against the rest (resamples, 4): the share of pairs in order, a tie counting half.
 

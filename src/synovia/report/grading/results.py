@@ -1,38 +1,36 @@
 """The grading half's results: agreement with the reference grades, with patients resampled for intervals."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
-from synovia.grading.metrics import confusion, grade_scores, quadratic_kappa
-from synovia.report import figures, page
+from synovia.grading.intervals import score_differences, score_estimates
+from synovia.grading.metrics import grade_scores
+from synovia.report.grading import tables
+from synovia.report.grading.tables import KAPPA, SCORES, grades_only
 from synovia.report.results import Results
 from synovia.report.style import SPLITS, counted, label
-from synovia.stats import FEWEST_TO_RESAMPLE, Estimate, patient_bootstrap
+from synovia.stats import FEWEST_TO_RESAMPLE, Estimate
 
 FEW_PATIENTS = 20  # below about this many, a percentile bootstrap covers clearly less than it claims
-SHARED_SCORES = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "auc": "AUC"}
+OUT_OF_FOLD = "Out-of-fold"
 
 
 class GradingResults(Results):
     half = "grading"
     score = "quadratic κ"
     paper_model = "swin_t"
-    other_scores = SHARED_SCORES | {"mae": "Mean error", "within_one": "Within one"}
-    quoted_scores = {"kappa_quadratic": "κ"} | SHARED_SCORES
+    other_scores = {key: name for key, name in SCORES.items() if key != KAPPA}  # noqa: RUF012
+    quoted_scores = {key: SCORES[key] for key in (KAPPA, "accuracy", "macro_f1", "auc")}  # noqa: RUF012
 
     def estimate(self, cases: pd.DataFrame) -> Estimate:
-        truth, predicted = cases["grade"].to_numpy(), cases["predicted"].to_numpy()
-        return patient_bootstrap(lambda rows: quadratic_kappa(truth[rows], predicted[rows]), cases["patient"])
+        return score_estimates(grades_only(cases))[KAPPA]
 
     validation_estimate = estimate
 
     def difference(self, cases: pd.DataFrame, others: pd.DataFrame, confidence: float) -> Estimate:
-        truth, ours, theirs = np.array([cases["grade"], cases["predicted"], others["predicted"]])
-
-        def gap(rows: np.ndarray) -> float:
-            return quadratic_kappa(truth[rows], ours[rows]) - quadratic_kappa(truth[rows], theirs[rows])
-
-        return patient_bootstrap(gap, cases["patient"], confidence)
+        return score_differences(grades_only(cases), grades_only(others), confidence)[KAPPA]
 
     def scores(self, cases: pd.DataFrame) -> dict[str, float]:
         return grade_scores(cases)
@@ -43,10 +41,26 @@ class GradingResults(Results):
         if estimate.patients < FEWEST_TO_RESAMPLE:
             return f"An interval for κ takes at least {FEWEST_TO_RESAMPLE} patients."
         if not estimate.has_interval:
-            return "The grades vary too little between patients to give κ an interval."
+            return "The grades, or the errors, vary too little between patients to give κ an interval."
         if estimate.patients < FEW_PATIENTS:
             return f"With only {estimate.patients} patients, intervals for κ tend to be too narrow."
         return ""
+
+    @cached_property
+    def last_epochs(self) -> pd.DataFrame:
+        """Every model's out-of-fold results from its last epoch, which no score picked."""
+        return self.run.validation(self.half).query("checkpoint == 'last'")
+
+    def held_out(self, model: str) -> dict[str, pd.DataFrame]:
+        """A model's results on each held-out set, by the set's name."""
+        return {SPLITS[split]: self.cases(model, split) for split in self.splits}
+
+    def test_table(self, split: str = "test") -> pd.DataFrame:
+        rows = [
+            [self._marked(model), *tables.cells(score_estimates(self.cases(model, split)))]
+            for model in self.models
+        ]
+        return tables.score_table(rows, "Model")
 
     def errors(self) -> str:
         cases = self.cases(self.best)
@@ -60,14 +74,6 @@ class GradingResults(Results):
             f"is too high in {(error > 0).sum():,} and too low in {(error < 0).sum():,}."
         )
 
-    def show_confusion(self) -> None:
-        held_out = {SPLITS[split]: self.cases(self.best, split) for split in self.splits}
-        counts = {
-            f"{name}: {counted(len(cases), 'view')}": confusion(cases["grade"], cases["predicted"])
-            for name, cases in held_out.items()
-        }
-        page.figure(
-            figures.confusion_matrices(counts, self.best),
-            f"Views by their reference grade and the grade from {label(self.best)}. The diagonal is "
-            f"agreement; shading is a cell's share of its row. {self.cohort.credit}",
-        )
+    def caption(self, text: str, panel: str = "") -> str:
+        """A caption that names its counterpart in the paper, if it has one, and its data."""
+        return " ".join(filter(None, [text, panel and f"After the paper's {panel}.", self.cohort.credit]))

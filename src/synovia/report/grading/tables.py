@@ -1,0 +1,112 @@
+"""Tables of scores with their intervals, and the words for a difference."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from synovia.grading.intervals import score_estimates
+from synovia.project import PROJECT
+from synovia.report import page
+from synovia.report.style import counted, number, span
+from synovia.stats import Estimate
+
+KAPPA = "kappa_quadratic"
+SCORES = {
+    KAPPA: "κ",
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
+    "auc": "AUC",
+    "mae": "Mean error",
+    "within_one": "Within one",
+}
+FEWEST_TO_JUDGE = 10  # patients
+TOO_FEW = "too few to judge"
+
+
+def quoted(name: str) -> pd.DataFrame:
+    """One of the tables of the paper's numbers."""
+    return pd.read_csv(PROJECT / "data" / "quoted" / f"{name}.csv", dtype={"arm": str})
+
+
+def grades_only(cases: pd.DataFrame) -> pd.DataFrame:
+    """The cases without probabilities, which spares the AUC, the one score that is slow to resample."""
+    return cases[["patient", "grade", "predicted"]]
+
+
+def can_judge(cases: pd.DataFrame) -> bool:
+    return cases["patient"].nunique() >= FEWEST_TO_JUDGE
+
+
+def size(cases: pd.DataFrame) -> str:
+    both = f"{counted(len(cases), 'view')}, {counted(cases['patient'].nunique(), 'patient')}"
+    return both if can_judge(cases) else f"{both}: {TOO_FEW}"
+
+
+def stacked(text: str, note: str) -> Markup:
+    """A cell with a second, smaller line. Both are escaped."""
+    return Markup("{}<br><small>{}</small>").format(text, note)
+
+
+def cell(estimate: Estimate) -> Markup:
+    interval = span(estimate) if estimate.low < estimate.high else "no interval"
+    return stacked(number(estimate.value), interval.replace(" ", "\u00a0"))
+
+
+def cells(estimates: Mapping[str, Estimate]) -> list[str]:
+    return [cell(estimates[score]) for score in SCORES]
+
+
+def score_row(name: str, cases: pd.DataFrame) -> list[str]:
+    return [stacked(name, size(cases)), *cells(score_estimates(cases))]
+
+
+def quoted_cells(scores: pd.Series, columns: Iterable[str] = SCORES) -> list[str]:
+    """The paper's scores, with a dash for those that it does not give."""
+    return ["–" if pd.isna(score) else number(score) for score in scores.reindex(list(columns))]
+
+
+def table(rows: list[list[str]], *columns: str) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(columns), dtype=object)  # a text column would undo ``stacked``
+
+
+def score_table(rows: list[list[str]], heading: str) -> pd.DataFrame:
+    return table(rows, heading, *SCORES.values())
+
+
+def quoted_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows that are all the paper's, marked as such."""
+    return rows.assign(Source=page.QUOTED)
+
+
+def direction(gap: Estimate) -> int:
+    """1 or −1 if the interval of a difference lies wholly above or below 0; otherwise 0."""
+    return int(gap.low > 0) - int(gap.high < 0)
+
+
+def gap_text(gap: Estimate) -> str:
+    if np.isnan(gap.value):
+        return "undefined"
+    return number(gap.value) + (f", interval {span(gap)}" if gap.has_interval else ", with no interval")
+
+
+def verdicts(gaps: Mapping[str, Estimate], relations: Mapping[int, str]) -> str:
+    """Such as ``is ahead of A (…) and B (…), and is behind C (…)``, with a relation for each direction."""
+    named = {
+        relation: [f"{name} ({gap_text(gap)})" for name, gap in gaps.items() if direction(gap) == sign]
+        for sign, relation in relations.items()
+    }
+    return ", and ".join(f"{relation} {listed(names)}" for relation, names in named.items() if names)
+
+
+def allowance(comparisons: int) -> str:
+    """What a caption says about the intervals of its differences."""
+    if comparisons < 2:
+        return "Intervals are 95%."
+    return f"Intervals are 95%, widened to allow for {comparisons} comparisons (Bonferroni)."
+
+
+def listed(names: Iterable[str], word: str = "and") -> str:
+    *first, last = names
+    return f"{', '.join(first)} {word} {last}" if first else last
