@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from synovia.grading import prediction as grading
+from synovia.grading import showcase
 from synovia.jobs import train_all
 from synovia.preparing import prepare_run
 from synovia.progress import console
@@ -15,7 +16,7 @@ from synovia.settings import Half, Study
 SCORE_TEST_SET = {"segmentation": segmentation.score_test_set, "grading": grading.score_test_set}
 ANALYSES: dict[Half, list[Callable[[Run], None]]] = {
     "segmentation": [segmentation.save_outlines],
-    "grading": [],
+    "grading": [showcase.save_gallery, showcase.save_attention],
 }
 
 
@@ -39,19 +40,23 @@ def train_and_test(study: Study, out: Path) -> Run:
 
     console.print(f"Training on the {run.record['hardware']['gpu'] or 'CPU'}")
     train_all(run)
-    # Test cases meet a network only here, when every choice has been made.
-    for half in study.halves:
+    score_and_analyse(run)
+    return Run(out)
+
+
+def score_and_analyse(run: Run) -> None:
+    """Finish a trained run. Test cases meet a network only here, when every choice has been made."""
+    for half in run.study.halves:
         for model in run.study.all_models(half):
             if not run.test_file(half, model).exists():
                 console.print(f"Testing {model}")
                 SCORE_TEST_SET[half](run, model)
     if not run.record["finished"]:
         console.print("Analysing the models")
-        for half in study.halves:
+        for half in run.study.halves:
             for analyse in ANALYSES[half]:
                 analyse(run)
     run.write_record(run.record | {"finished": True})
-    return Run(out)
 
 
 def run_study(study: Study, out: Path) -> Path:
