@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synovia import InputError
-from synovia.data.splits import split_patients
+from synovia.data.splits import split_conflicts, split_patients
 
 
 def split(cases, **options):
@@ -93,8 +93,8 @@ def test_with_a_fixed_split_test_grades_move_nobody():
 
 def test_a_patient_marked_twice_is_refused_with_both_rows():
     cases = pd.DataFrame({"patient": list("aba"), "split": ["train", "train", "test"]}, index=[2, 3, 4])
-    with pytest.raises(InputError, match=r"'a' is in train \(row 2\) and test \(row 4\)"):
-        split(cases)
+    [problem] = split_conflicts(cases, Path("sheet.csv"))
+    assert "'a' is in train (row 2) and test (row 4)" in problem
 
 
 @pytest.mark.parametrize(("patients", "folds"), [(1, 1), (2, 1), (6, 6)])

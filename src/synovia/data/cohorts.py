@@ -1,6 +1,7 @@
 """What both halves do to turn a sheet into checked, prepared cases."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,18 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from synovia.checks.headings import ignored_columns
+from synovia.checks.listing import fold, raise_folded
+from synovia.checks.repeats import Scan, report_repeats
 from synovia.data.cells import parse_split
+from synovia.data.duplicates import fingerprint
 from synovia.data.reading import reading
-from synovia.data.sheets import Sheet, read_sheet
-from synovia.data.splits import split_patients
+from synovia.data.sheets import Sheet, caseless, read_sheet
+from synovia.data.splits import split_conflicts, split_patients
 from synovia.data.volumes import read_stack
 from synovia.errors import InputError, raise_problems, suggest
+from synovia.progress import console
 from synovia.runs import PHANTOMS, TEXT_TRAITS, Layout
-from synovia.settings import Training
+from synovia.settings import Half, Training
 
 Arrays = dict[str, Any]
 
 TRAITS = [*TEXT_TRAITS, "age", "frequency_mhz"]
+# The sheet's columns that hold scans. Each is cached as an array of the same name.
+SCAN_COLUMNS: dict[Half, list[str]] = {"segmentation": ["image"], "grading": ["grey", "doppler"]}
 
 
 def read_study_sheet(path: Path, settings: Training, *, required: list[str], optional: list[str]) -> Sheet:
@@ -34,7 +42,9 @@ def read_study_sheet(path: Path, settings: Training, *, required: list[str], opt
             if name not in required + optional
         ]
     )
-    return read_sheet(path, required=required, optional=optional, columns=settings.columns)
+    sheet = read_sheet(path, required=required, optional=optional, columns=settings.columns)
+    sheet.notices.extend(ignored_columns(sheet, optional, settings.columns.values()))
+    return sheet
 
 
 def read_patients(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
@@ -46,22 +56,22 @@ def read_patients(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
 
     # One patient under two spellings could land on both sides of a split.
     spellings = cases["patient"].dropna().drop_duplicates()
-    for _, alike in spellings.groupby(spellings.map(lambda text: "".join(text.casefold().split()))):
-        if len(alike) > 1:
-            places = " and ".join(f"{text!r} (row {row})" for row, text in alike.items())
-            problems.append(
-                f"{sheet.path}: the patients {places} differ only in letter case or spaces. "
-                "Spell them alike if they are one person, or else give them clearly different ids."
-            )
+    plain = spellings.map(lambda text: "".join(caseless(text).split()))
+    for _, alike in spellings.groupby(plain[plain.duplicated(keep=False)]):
+        places = " and ".join(f"{text!r} (row {row})" for row, text in alike.items())
+        problems.append(
+            f"{sheet.path}: the patients {places} differ only in letter case or spaces. "
+            "Spell them alike if they are one person, or else give them clearly different ids."
+        )
     return cases
 
 
 def sheet_facts(sheet: Sheet, dataset: str) -> dict[str, Any]:
-    """What the book says about where the cases and their split come from, and a list for warnings."""
+    """What the book says about where the cases and their split come from, and the sheet's warnings."""
     return {
         "source": _data_source(sheet, dataset),
         "split_from_sheet": any(sheet.table.get("split", [])),
-        "notices": [],
+        "notices": sheet.notices,  # the list itself, since later checks add to it
     }
 
 
@@ -91,13 +101,14 @@ def prepare_cases(
 ) -> pd.Series:
     """Cache ``prepare(*paths)`` for each row of ``files``, and return the keys of those that could be read.
 
-    The key covers the files' content and ``settings``, so a changed scan is never served stale. The first
-    column of ``files`` is the scan, which two patients must not share.
+    The key covers the files' content and ``settings``, so a changed scan is never served stale. Scans
+    that occur twice are reported.
     """
     layout.cache.mkdir(exist_ok=True)
+    half: Half = "grading" if "grey" in files else "segmentation"
 
-    def prepare_row(row: int) -> tuple[str, str] | str:
-        paths = [None if pd.isna(path) else path for path in files.loc[row]]
+    def prepare_row(cells: tuple[Any, ...]) -> tuple[str, list[Scan]] | str:
+        row, paths = cells[0], [None if pd.isna(path) else path for path in cells[1:]]
         try:
             contents = [_digest(path) if path else "" for path in paths]
             key = hashlib.sha256(repr((contents, settings)).encode()).hexdigest()[:24]
@@ -108,30 +119,45 @@ def prepare_cases(
                 partial.replace(cached)
         except InputError as error:
             return f"{sheet.path}, row {row}: {error}"
-        return key, contents[0]
+        digests = dict(zip(files.columns, contents, strict=True))
+        names = [name for name in SCAN_COLUMNS[half] if digests.get(name)]
+        return key, [
+            Scan(row, name, fingerprint(scan.sum(0, np.uint16) if half == "grading" else scan, digests[name]))
+            for name, scan in zip(names, load_prepared(layout, key, names), strict=True)
+        ]
 
     with ThreadPoolExecutor(max_workers=4) as pool:  # few, since each may hold a large scan
-        results = dict(zip(files.index, pool.map(prepare_row, files.index), strict=True))
+        results = dict(zip(files.index, pool.map(prepare_row, files.itertuples(name=None)), strict=True))
     problems += [result for result in results.values() if isinstance(result, str)]
     prepared = {row: result for row, result in results.items() if isinstance(result, tuple)}
+    report_repeats(sheet, [scan for _, scans in prepared.values() for scan in scans], problems)
 
-    patient = sheet.table["patient"]
-    first_rows: dict[str, int] = {}
-    for row, (_, scan) in prepared.items():
-        first = first_rows.setdefault(scan, row)
-        if patient[first] != patient[row]:
-            problems.append(
-                f"{sheet.path}, row {row}: the scan is the same as in row {first}, under another patient, "
-                "so it could be both trained and tested on. Correct the file or the patient, or delete a row."
-            )
-    return pd.Series({row: key for row, (key, _) in prepared.items()}, dtype=object)
+    keys = {row: key for row, (key, _) in prepared.items()}
+    _rows_file(layout, half).write_text(json.dumps(list(keys.items())))
+    return pd.Series(keys, dtype=object)
+
+
+def readable_cases(layout: Layout, half: Half) -> pd.DataFrame:
+    """The ``prepared`` key of each row that was last read, even if the sheet's other rows had problems."""
+    path = _rows_file(layout, half)
+    keys = dict(json.loads(path.read_bytes())) if path.exists() else {}
+    return pd.DataFrame({"prepared": pd.Series(keys, dtype=object)})
 
 
 def split_cases(
     cases: pd.DataFrame, sheet: Sheet, settings: Training, seed: int, problems: list[str]
 ) -> None:
-    """Give ``cases`` their ``split`` and ``fold``. This is the last check, so it raises all ``problems``."""
-    known = cases.dropna(subset=cases.columns.intersection(["patient", "split", "grade"]))
+    """``assign_splits`` as the last check, which raises all ``problems``."""
+    assign_splits(cases, sheet, settings, seed, problems)
+    conclude(sheet, problems)
+
+
+def assign_splits(
+    cases: pd.DataFrame, sheet: Sheet, settings: Training, seed: int, problems: list[str]
+) -> None:
+    """Give ``cases`` their ``split`` and ``fold``, unless the patients are too few."""
+    known = cases.dropna(subset="patient")
+    problems += split_conflicts(known, sheet.path)
     try:
         cases[["split", "fold"]] = split_patients(
             known,
@@ -143,12 +169,24 @@ def split_cases(
         )
     except InputError as error:
         problems.append(str(error))
-    raise_problems(problems)
+
+
+def conclude(sheet: Sheet, problems: list[str]) -> None:
+    """End a sheet's checks. With ``problems`` no facts are returned, so the warnings are printed here."""
+    sheet.notices[:] = fold(sheet.notices)
+    if problems:
+        for notice in sheet.notices:
+            console.print(f"Warning: {notice}")
+    raise_folded(problems)
 
 
 def load_prepared(layout: Layout, key: str, names: Iterable[str]) -> list[np.ndarray]:
     with np.load(layout.prepared_file(key)) as arrays:
         return [arrays[name] for name in names]
+
+
+def _rows_file(layout: Layout, half: Half) -> Path:
+    return layout.cache / f"{half}-rows.json"
 
 
 def _parse_patient(text: str) -> str:

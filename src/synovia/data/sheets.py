@@ -3,24 +3,32 @@
 import csv
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from fnmatch import fnmatchcase
-from itertools import islice, zip_longest
-from pathlib import Path
-from typing import Any
+from functools import partial
+from itertools import islice
+from pathlib import Path, PureWindowsPath
+from typing import Any, TextIO
+from zipfile import ZipFile
 
 import pandas as pd
 
+from synovia.checks.listing import raise_folded
 from synovia.data.reading import reading
 from synovia.errors import InputError, raise_problems, suggest
 
-MAX_ROWS = 200_000
+MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 200_000, 16_384, 10_000_000
+MAX_BYTES = 500_000_000  # of a workbook, once unpacked
+_LONGEST_LINE = 1_000_000
+_LAST_EXCEL_ROW = 1_048_576
 _HEADER_SEARCH_ROWS = 50
 _FORMULA_START = r"[=+\-@\t\r]"
+_GUARD = re.compile(f"^'(?={_FORMULA_START})")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?%?", re.IGNORECASE)
 _PADDING = re.compile(r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$")
 
@@ -34,6 +42,8 @@ class Sheet:
     path: Path
     table: pd.DataFrame  # the columns that were asked for, under our names
     original: pd.DataFrame  # every column, under the user's headings
+    notices: list[str] = field(default_factory=list)  # warnings, to which each check adds its own
+    _listings: dict[Path, dict[str, list[str]]] = field(default_factory=dict, repr=False)
 
     def parse(self, column: str, parser: Callable[[str], object], problems: list[str]) -> pd.Series:
         """Parse a column. A cell whose parser raises ValueError becomes None and joins ``problems``."""
@@ -49,15 +59,42 @@ class Sheet:
         return pd.Series(values, index=self.table.index, name=column, dtype=dtype)
 
     def file(self, text: str) -> Path:
-        """Find the file or folder that a cell names, relative to the sheet."""
-        name = text.strip('"').replace("\\", "/")  # Windows' "Copy as path" adds the quotes
+        """Find the file or folder that a cell names, relative to the sheet, as Windows would."""
+        name = re.sub("^[\"'“‘](.*)[\"'”’]$", r"\1", text).replace("\\", "/")  # "Copy as path" adds quotes
         if not name:
             raise ValueError("must name a file. Fill in the cell, or delete the row.")
         folder = self.path.parent.resolve()
-        path = folder / name
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            raise ValueError(f"there is no such file. Give its path from the sheet's folder, {folder}.")
-        return path.parent.resolve() / path.name
+        if path := self._find(folder / name):
+            return path.parent.resolve() / path.name
+        windows = PureWindowsPath(name)
+        if windows.drive and not self._find(folder / windows.anchor):
+            tails = ("/".join(windows.parts[start:]) for start in range(1, len(windows.parts)))
+            example = next((tail for tail in tails if self._find(folder / tail)), windows.name)
+            raise ValueError(
+                f"{windows.drive} is not on this machine. Copy the files here, and give each path "
+                f"from the sheet's folder, {folder}, as in '{example}'."
+            )
+        raise ValueError(f"there is no such file. Give its path from the sheet's folder, {folder}.")
+
+    def _find(self, path: Path) -> Path | None:
+        """``path`` if it exists, or else the one that differs from it only in letter case."""
+        if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            return path
+        parent = self._find(path.parent) if path != path.parent else None
+        if parent is None:
+            return None
+        if os.path.exists(parent / path.name):  # noqa: PTH110
+            return parent / path.name
+        if parent not in self._listings:  # listed once, or a folder of n files would cost n² steps
+            self._listings[parent] = {}
+            for entry in parent.glob("*"):
+                self._listings[parent].setdefault(caseless(entry.name), []).append(entry.name)
+        names = self._listings[parent].get(caseless(path.name), [])
+        if len(names) > 1:
+            raise ValueError(
+                f"it could be {' or '.join(map(repr, sorted(names)))}. Write the name in its own letter case."
+            )
+        return parent / names[0] if names else None
 
 
 def read_sheet(
@@ -74,7 +111,7 @@ def read_sheet(
     """
     names = [*required, *optional]
     renamed = {name: own for name, own in (columns or {}).items() if _is_among(name, names)}
-    needed = {name: _tidy(renamed.get(name, name)) for name in [*required, *renamed]}
+    needed = {name: tidy_heading(renamed.get(name, name)) for name in [*required, *renamed]}
     sought = [*needed.values(), *optional]
     with reading(path, "a CSV, TSV or Excel (.xlsx) sheet"):
         is_workbook = path.suffix.lower() in {".xlsx", ".xlsm"}
@@ -83,7 +120,7 @@ def read_sheet(
         raise InputError(f"{path} is empty. It needs a row of headings: {', '.join(required)}.")
 
     header = max(rows[:_HEADER_SEARCH_ROWS], key=lambda row: _likeness(row, sought))
-    keys = [_tidy(heading) for heading in header[1]]
+    keys = [tidy_heading(heading) for heading in header[1]]
     wanted = {key: key for key in keys if _is_among(key, optional) and key not in needed.values()} | needed
     _check_headings(path, header, wanted)
     body = [row for row in rows if row[0] > header[0]]
@@ -93,8 +130,9 @@ def read_sheet(
         _check_row_lengths(path, header, body)
 
     numbers, records = zip(header, *body, strict=True)
-    by_column = dict(enumerate(zip_longest(*records, fillvalue="")))
-    cells = pd.DataFrame(by_column, index=pd.Index(numbers, name="row"))
+    width = max(map(len, records))
+    padded = [record + [""] * (width - len(record)) for record in records]
+    cells = pd.DataFrame(padded, index=pd.Index(numbers, name="row"))
     table = pd.DataFrame({name: cells[keys.index(key)] for name, key in wanted.items()}, index=cells.index)
     used = cells.loc[:, (cells != "").any()]
     return Sheet(path, table.iloc[1:], used.iloc[1:].set_axis(list(used.iloc[0]), axis="columns"))
@@ -116,7 +154,13 @@ def write_sheet(table: pd.DataFrame, path: Path) -> None:
     table.apply(guard).rename(columns=as_text).to_csv(path, index=False, encoding="utf-8-sig")
 
 
-def _tidy(heading: str) -> str:
+def caseless(text: str) -> str:
+    """Equal for texts that differ only in letter case, or in how an accent is encoded."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def tidy_heading(heading: str) -> str:
+    """A heading as Synovia names its columns: 'Frequency MHz' is frequency_mhz."""
     return re.sub(r"[\s_-]+", "_", heading.strip().casefold())
 
 
@@ -126,7 +170,7 @@ def _is_among(name: str, patterns: Iterable[str]) -> bool:
 
 def _likeness(row: Row, sought: Sequence[str]) -> tuple[int, int]:
     """Rank a row as the header: by the headings it holds or, if it has none, by its filled cells."""
-    found = sum(_is_among(key, sought) for key in set(map(_tidy, row[1])))
+    found = sum(_is_among(key, sought) for key in set(map(tidy_heading, row[1])))
     return found, 0 if found else sum(map(bool, row[1]))
 
 
@@ -134,22 +178,44 @@ def _best_likeness(rows: Iterable[Row], sought: Sequence[str]) -> tuple[int, int
     return max((_likeness(row, sought) for row in islice(rows, _HEADER_SEARCH_ROWS)), default=(0, 0))
 
 
-def _filled_rows(path: Path, records: Iterable[Iterable[str]]) -> Iterator[Row]:
-    rows = enumerate(([_PADDING.sub("", cell) for cell in record] for record in records), start=1)
-    for count, row in enumerate(row for row in rows if any(row[1])):
-        if count > MAX_ROWS:
+def _filled_rows(path: Path, records: Iterable[Sequence[str]]) -> Iterator[Row]:
+    """The rows that hold anything. Reading stops at the first one beyond a limit."""
+    count = widest = 0
+    for number, record in enumerate(records, start=1):
+        cells = [cell and _PADDING.sub("", cell) for cell in record]
+        if not any(cells):
+            continue
+        count, widest = count + 1, max(widest, len(cells))
+        if count > MAX_ROWS + 1:  # one holds the headings
             raise InputError(f"{path} has more than {MAX_ROWS:,} rows. Split it into smaller sheets.")
-        yield row
+        if widest > MAX_COLUMNS or count * widest > MAX_CELLS:
+            raise InputError(
+                f"{path} has {widest:,} columns, but a sheet may have {MAX_COLUMNS:,} columns and "
+                f"{MAX_CELLS:,} cells at most. Copy the columns that are needed to a new sheet."
+            )
+        yield number, cells
+
+
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
+    file.seek(0)
+    for line in iter(partial(file.readline, _LONGEST_LINE), ""):
+        if len(line) == _LONGEST_LINE:
+            raise InputError(
+                f"{path} has a line of {_LONGEST_LINE:,} characters or more. "
+                "Copy the columns that are needed to a new sheet."
+            )
+        yield line
 
 
 def _text_rows(path: Path, sought: Sequence[str]) -> list[Row]:
     with path.open(encoding="utf-8-sig", newline="") as file:
 
         def split(separator: str, *, strict: bool = False) -> Iterator[Row]:
-            file.seek(0)
-            records = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+            records = csv.reader(
+                _lines(path, file), delimiter=separator, skipinitialspace=True, strict=strict
+            )
             # Take off the apostrophes that write_sheet puts on.
-            bare = ([re.sub(f"^'(?={_FORMULA_START})", "", cell) for cell in record] for record in records)
+            bare = ([_GUARD.sub("", cell) for cell in record] for record in records)
             try:
                 yield from _filled_rows(path, bare)
             except csv.Error as error:
@@ -171,12 +237,17 @@ def _workbook_rows(path: Path, sought: Sequence[str], needed: set[str]) -> list[
     from openpyxl import load_workbook  # slow to import, and most sheets are CSV
 
     def rows_of(tab: Any) -> Iterator[Row]:
-        tab.reset_dimensions()  # some programs declare too small a range, which would cut the table short
-        return _filled_rows(path, (map(_shown_text, cells) for cells in tab.iter_rows()))
+        tab.reset_dimensions()  # a declared range can be too small for the table, or vast and empty
+        return _filled_rows(path, map(_shown_row, islice(tab.iter_rows(), _LAST_EXCEL_ROW)))
 
     def holds_table(tab: Any) -> bool:
         return _best_likeness(rows_of(tab), list(needed))[0] == len(needed)
 
+    with ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
+            raise InputError(
+                f"{path} unpacks to more than {MAX_BYTES:,} bytes. Copy the table alone to a new workbook."
+            )
     with closing(load_workbook(path, read_only=True, data_only=True)) as workbook:
         tabs = [tab for tab in workbook.worksheets if tab.sheet_state == "visible"]
         complete = [tab for tab in tabs if holds_table(tab)]
@@ -186,6 +257,12 @@ def _workbook_rows(path: Path, sought: Sequence[str], needed: set[str]) -> list[
                 "Put all the rows on one tab, and hide or delete the others."
             )
         return list(rows_of(max(complete or tabs, key=lambda tab: _best_likeness(rows_of(tab), sought))))
+
+
+def _shown_row(cells: Sequence[Any]) -> list[str]:
+    """Up to the last value: cells that are only formatted can run on to Excel's last column."""
+    end = max((position for position, cell in enumerate(cells, start=1) if cell.value is not None), default=0)
+    return [_shown_text(cell) for cell in cells[:end]]
 
 
 def _shown_text(cell: Any) -> str:
@@ -200,7 +277,7 @@ def _shown_text(cell: Any) -> str:
 
 def _check_headings(path: Path, header: Row, wanted: Mapping[str, str]) -> None:
     number, headings = header
-    counts = Counter(_tidy(heading) for heading in headings if heading)
+    counts = Counter(tidy_heading(heading) for heading in headings if heading)
     spare = [key for key in counts if key not in wanted.values()]
     problems = []
     for name, key in wanted.items():
@@ -220,7 +297,7 @@ def _check_row_lengths(path: Path, header: Row, body: Sequence[Row]) -> None:
     headings = header[1]
     named = max(position for position, heading in enumerate(headings, start=1) if heading)
     usual = Counter(len(cells) for _, cells in body).most_common(1)[0][0]  # may end in a spare separator
-    raise_problems(
+    raise_folded(
         [
             f"{path}, row {number}: found {len(cells)} cells under {named} headings. Give the row one "
             "cell for each heading, and put quotation marks around a cell that holds the separator."

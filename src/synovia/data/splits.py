@@ -5,9 +5,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from synovia.errors import InputError, raise_problems
+from synovia.errors import InputError
 
 SINGLE_SPLIT_VALIDATION_SHARE = 0.2
+
+
+def split_conflicts(cases: pd.DataFrame, sheet: Path) -> list[str]:
+    """A problem for each patient whose rows name more than one ``split``."""
+    stated = _stated(cases).drop_duplicates()
+    problems = []
+    for patient, splits in stated[stated.duplicated("patient", keep=False)].groupby("patient")["split"]:
+        places = " and ".join(f"{name} (row {row})" for row, name in splits.items())
+        problems.append(
+            f"{sheet}: patient {patient!r} is in {places}. Give all of a patient's rows one split."
+        )
+    return problems
 
 
 def split_patients(
@@ -17,11 +29,11 @@ def split_patients(
 
     ``cases`` has ``patient`` and perhaps ``split``, ``date``, ``diagnosis`` and ``grade``; its index is
     the sheet's row numbers. What the sheet's ``split`` says is kept, with its validation patients as fold 1.
-    The order of the rows does not matter.
+    The order of the rows does not matter, once there are no ``split_conflicts``.
     """
     random = np.random.default_rng(seed)
-    role = _stated_roles(cases, sheet)
-    role = role.loc[_stratified_order(cases, random)]
+    role = _stated(cases).drop_duplicates("patient").set_index("patient")["split"].astype(object)
+    role = role.reindex(_stratified_order(cases, random), fill_value="")
 
     if "date" in cases and (role == "").all():
         role[_latest(cases, round(external_share * len(role)))] = "external"
@@ -50,20 +62,10 @@ def split_patients(
     return pd.DataFrame({"split": cases["patient"].map(split), "fold": cases["patient"].map(fold)})
 
 
-def _stated_roles(cases: pd.DataFrame, sheet: Path) -> pd.Series:
-    """Each patient's ``split`` as the sheet has it, or an empty string."""
-    roles = pd.Series("", index=cases["patient"].unique(), dtype=object)
-    problems = []
-    if "split" in cases:
-        for patient, stated in cases[cases["split"] != ""].groupby("patient")["split"]:
-            roles[patient] = stated.iloc[0]
-            if stated.nunique() > 1:
-                places = " and ".join(f"{name} (row {row})" for row, name in stated.drop_duplicates().items())
-                problems.append(
-                    f"{sheet}: patient {patient!r} is in {places}. Give all of a patient's rows one split."
-                )
-    raise_problems(problems)
-    return roles
+def _stated(cases: pd.DataFrame) -> pd.DataFrame:
+    """The ``patient`` and ``split`` of the rows in which the sheet gives one."""
+    stated = cases.reindex(columns=["patient", "split"], fill_value="").dropna()
+    return stated[stated["split"] != ""]
 
 
 def _stratified_order(cases: pd.DataFrame, random: np.random.Generator) -> pd.Index:
@@ -73,7 +75,7 @@ def _stratified_order(cases: pd.DataFrame, random: np.random.Generator) -> pd.In
     if "diagnosis" in cases:
         strata["diagnosis"] = by_patient["diagnosis"].min().str.casefold()
     if "grade" in cases:
-        strata["grade"] = by_patient["grade"].mean().round()
+        strata["grade"] = by_patient["grade"].mean().astype(float).round()
     strata["lot"] = random.random(len(strata))
     return strata.sort_values(list(strata.columns)).index
 

@@ -6,17 +6,18 @@ from typing import Any
 
 import pandas as pd
 
+from synovia.checks.confounding import early_external, giveaways
 from synovia.data.cells import parse_dates, parse_grade
 from synovia.data.cohorts import (
+    assign_splits,
+    conclude,
     load_prepared,
     prepare_cases,
     read_patients,
     read_study_sheet,
     sheet_facts,
-    split_cases,
 )
 from synovia.data.sheets import Sheet
-from synovia.errors import InputError
 from synovia.grading.model import build_backbone
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
 from synovia.runs import METADATA_PREFIX, Groups, Layout
@@ -39,22 +40,43 @@ def read_cohort(
     problems: list[str] = []
     cases = read_patients(sheet, problems).join(_reader_grades(sheet, problems))
     cases = cases.join(sheet.table.filter(settings.metadata).add_prefix(METADATA_PREFIX))
-    cases["grade"] = sheet.parse("grade", parse_grade, problems)
+    cases["grade"] = sheet.parse("grade", parse_grade, problems).astype(float)
     if "date" in sheet.table and settings.external_share:
         cases["date"] = parse_dates(sheet, "date", problems)
     files = view_files(sheet, problems)
+    cases = cases.join(files[["doppler", "mask"]].notna().add_prefix("has_"))
     prepare = partial(prepare_view, size=settings.size, clean=settings.clean)
     cases["prepared"] = prepare_cases(sheet, files, prepare, prepare.keywords, layout, problems)
-    split_cases(cases, sheet, settings, seed, problems)
-    cases = cases.astype({"grade": int}).assign(
-        has_doppler=files["doppler"].notna(), has_mask=files["mask"].notna()
-    )
+    assign_splits(cases, sheet, settings, seed, problems)
+    _review_cohort(cases, sheet, settings, problems)
+    conclude(sheet, problems)
 
+    facts["fused"] = bool(cases.query("split == 'development'")["has_doppler"].any())
+    cases = cases.astype({"grade": int}).drop(columns="date", errors="ignore")
+    return cases.join(files.add_suffix("_file")), facts
+
+
+def _review_cohort(cases: pd.DataFrame, sheet: Sheet, settings: Grading, problems: list[str]) -> None:
+    """Check the cohort as a whole. Held-out grades are not looked at, so that they inform no choice."""
+    sheet.notices.extend(
+        f"{sheet.path}: 'metadata' names '{name}', but there is no such column, so it is left out. "
+        "Add the column, or take it out of grading.metadata."
+        for name in settings.metadata
+        if name not in sheet.table
+    )
+    if "fold" not in cases:
+        return
     development = cases.query("split == 'development'")
-    if development["grade"].nunique() < 2:
-        raise InputError(f"{path}: every view to train on has the same grade. Add views of other grades.")
-    facts["fused"] = bool(development["has_doppler"].any())
-    return cases.drop(columns="date", errors="ignore").join(files.add_suffix("_file")), facts
+    if development["grade"].notna().all() and development["grade"].nunique() < 2:
+        problems.append(
+            f"{sheet.path}: every view to train on has the same grade. Add views of other grades."
+        )
+    development = development.dropna(subset=["grade", "has_doppler"]).astype({"grade": int})
+    sheet.notices.extend(giveaways(development, sheet.path))
+    if "date" in sheet.table:
+        doubts: list[str] = []
+        dates = parse_dates(sheet, "date", doubts)
+        sheet.notices.extend([] if doubts else early_external(cases, dates, sheet.path))
 
 
 def feasible(settings: Grading, cases: pd.DataFrame) -> Grading:

@@ -1,0 +1,143 @@
+"""Estimate a study's training time and peak memory, from a few real training steps on this machine."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import Any
+
+import pandas as pd
+import psutil
+import torch
+from torch import Tensor, nn
+
+from synovia.devices import choose_device, mixed_precision
+from synovia.grading.model import Grader, build_backbone, freeze_stages
+from synovia.segmentation.losses import segmentation_loss
+from synovia.segmentation.model import build_study_network
+from synovia.settings import Grading, Half, Segmentation, Study
+from synovia.variants import Variant
+
+GIGABYTE = 10**9
+_TRIAL_VOLUME = (16, 48, 48)
+_TRIAL_SIDE, _TRIAL_PICTURES = 112, 4
+_WORKING_MEMORY = 1.3  # over the tensors kept for the backward pass: their gradients and scratch space
+_LIBRARY_BYTES = 1.0 * GIGABYTE
+_LONG_STEP_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one volume or picture at the study's size, and of the network itself."""
+
+    training_seconds: float
+    predicting_seconds: float
+    case_bytes: float
+    network_bytes: float
+
+    def peak_bytes(self, batch: float) -> float:
+        return _LIBRARY_BYTES + self.network_bytes + _WORKING_MEMORY * batch * self.case_bytes
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seconds: float  # of every job and its test predictions, if none stops early
+    peak_bytes: float
+    largest_model: str
+
+
+def estimate_half(study: Study, half: Half, cases: pd.DataFrame) -> Estimate:
+    """Add up a half's jobs. An experiment's model is taken to cost as much a picture as its main one."""
+    settings = study.half(half)
+    costs = {name: _cost(name, settings) for name in study.models(half)}
+    seconds, peaks = 0.0, {}
+    for _, model, fold in (job for job in study.jobs() if job[0] == half):
+        cost, inputs = costs[Variant.parse(model).architecture], _inputs_per_case(model, cases)
+        is_development = cases["split"] == "development"
+        training = inputs[is_development & (cases["fold"] != fold)]
+        predictions = settings.epochs * inputs[cases["fold"] == fold].sum() + inputs[~is_development].sum()
+        seconds += settings.epochs * training.sum() * cost.training_seconds
+        seconds += predictions * cost.predicting_seconds
+        peaks[model] = cost.peak_bytes(min(settings.batch_size, len(training)) * max(1, training.mean()))
+    return Estimate(seconds, max(peaks.values()), max(peaks, key=peaks.__getitem__))
+
+
+def free_bytes() -> int:
+    """The memory that a training could take now, on the GPU if there is one."""
+    if choose_device().type == "cuda":
+        torch.cuda.empty_cache()
+        return torch.cuda.mem_get_info()[0]
+    return psutil.virtual_memory().available
+
+
+def _inputs_per_case(model: str, cases: pd.DataFrame) -> pd.Series:
+    """How many volumes or pictures of each case pass through ``model``."""
+    variant = Variant.parse(model)
+    doppler = cases.get("has_doppler", pd.Series(False, index=cases.index)).astype(int)
+    if variant.experiment == "inputs":
+        return doppler if variant.value == "doppler" else pd.Series(1, index=cases.index)
+    return 1 + doppler + (variant.experiment == "lesion_crop")
+
+
+def _cost(name: str, settings: Segmentation | Grading) -> Cost:
+    """Scale a small trial up. A GPU idles on one, so there a step that fits is timed at full size."""
+    trial: Callable[..., Cost] = _volume_trial if isinstance(settings, Segmentation) else _picture_trial
+    cost = trial(name, settings, reduced=True)
+    if choose_device().type == "cuda" and 2 * cost.peak_bytes(settings.batch_size) < free_bytes():
+        return trial(name, settings, reduced=False)
+    return cost
+
+
+def _volume_trial(name: str, settings: Segmentation, *, reduced: bool) -> Cost:
+    size = tuple(map(min, settings.size, _TRIAL_VOLUME)) if reduced else settings.size
+    network = build_study_network(name, settings.model_copy(update={"size": size}))
+    volumes = torch.randn(1 if reduced else settings.batch_size, 1, *size, device=choose_device())
+    loss = partial(segmentation_loss, target=(volumes > 0).float())
+    return _measure(network, [volumes], loss, cases=len(volumes) * prod(size) / prod(settings.size))
+
+
+def _picture_trial(name: str, settings: Grading, *, reduced: bool) -> Cost:
+    side = min(settings.size, _TRIAL_SIDE) if reduced else settings.size
+    count = _TRIAL_PICTURES if reduced else settings.batch_size
+    network = Grader(build_backbone(name, "random", side), fused=False)
+    freeze_stages(network.backbone, settings.frozen_stages)
+    pictures = torch.randint(256, (count, 3, side, side), dtype=torch.uint8, device=choose_device())
+    inputs = [pictures, pictures, torch.zeros(count, dtype=torch.bool, device=pictures.device)]
+    return _measure(network, inputs, torch.mean, cases=count * (side / settings.size) ** 2)
+
+
+def _measure(network: nn.Module, inputs: list[Tensor], loss: Callable[[Any], Tensor], cases: float) -> Cost:
+    """Time steps on ``inputs``, which amount to ``cases`` volumes or pictures at the study's size."""
+    device = inputs[0].device
+    weights = list(network.to(device).train().parameters())
+    kept: dict[int, int] = {}
+
+    def keep(tensor: Tensor) -> Tensor:
+        kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor.detach()
+
+    def clock() -> float:
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter()
+
+    steps = []
+    for _ in range(3):  # the first also sets the kernels up
+        kept.clear()
+        network.zero_grad()
+        started = clock()
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor), mixed_precision(device):
+            value = loss(network(*inputs))
+        predicted = clock()
+        value.backward()
+        steps.append((clock() - started, predicted - started))
+        if device.type == "cpu" and sum(step for step, _ in steps) > _LONG_STEP_SECONDS:
+            break
+
+    for weight in weights:
+        kept.pop(weight.untyped_storage().data_ptr(), None)
+    training, predicting = min(steps)
+    # Every weight has a copy from the best epoch; a trained one also a gradient and Adam's two moments.
+    network_bytes = sum(weight.nbytes * (5 if weight.requires_grad else 2) for weight in weights)
+    return Cost(training / cases, predicting / cases, sum(kept.values()) / cases, network_bytes)
