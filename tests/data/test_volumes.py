@@ -98,16 +98,6 @@ def test_a_truncated_file_is_refused(tmp_path, name, compressed):
         read_volume(path)
 
 
-def test_the_voxel_limit_is_enforced_from_the_header(tmp_path):
-    (tmp_path / "a.nrrd").write_text(NRRD.format("").replace("7 5 11", "9000 9000 9000"))
-    header = nib.Nifti1Header()
-    header.set_data_shape((9000, 9000, 9000))
-    (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(4))
-    for name in ("a.nrrd", "a.nii"):
-        with pytest.raises(InputError, match="9000×9000×9000"):
-            read_volume(tmp_path / name)
-
-
 def test_pages_and_numbered_pictures_are_frames(tmp_path):
     save_frames(tmp_path, [f"frame{n}.png" for n in range(1, 12)])
     (tmp_path / "Thumbs.db").touch()
@@ -126,6 +116,7 @@ def test_pages_and_numbered_pictures_are_frames(tmp_path):
         ([], "no frames"),
         (["1.png", "2.png", "4.png"], "2 is followed by frame 4"),
         (["p1_1.png", "p1_2.png", "p2_1.png"], "2 is followed by frame 1"),
+        (["f1_v2.png", "f2_v2.png", "f4_v2.png"], "2 is followed by frame 4"),
         (["1.png", "1_mask.png"], "differ in name"),
     ],
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,17 @@ from synovia.errors import InputError
 _LABELS_LISTED = 12
 
 
+class AbsentLabelsError(InputError):
+    """A mask holds labels, but none of those that were asked for."""
+
+    def __init__(self, path: Path, found: list[int], values: Sequence[int]) -> None:
+        super().__init__(
+            f"{path} holds the labels {_listed(found)}, but mask_values asks for {_listed(values)}. "
+            "Correct mask_values, or relabel this mask."
+        )
+        self.found = found
+
+
 def read_mask(
     path: str | Path, scan: Volume, *, values: Sequence[int] | None = None, segment: str | None = None
 ) -> np.ndarray:
@@ -27,14 +39,47 @@ def read_mask(
     With neither, the file must hold a single label.
     """
     path = Path(path)
+    return fit_outline(path, read_outline(path, values=values, segment=segment), scan)
+
+
+def read_outline(path: Path, *, values: Sequence[int] | None = None, segment: str | None = None) -> Stack:
+    """Read an outline on its own grid: ``values`` is bool (frames, rows, columns, 1)."""
     stack = read_stack(path, _page_labels)
-    mask = _foreground(path, stack, values, segment)
-    stored = scan.as_stored()
-    if stack.affine is not None and stored.placement:
-        mask = _match_in_space(path, mask, stack.affine, stored.voxels.shape, stored.placement.affine)
+    return replace(stack, values=_foreground(path, stack, values, segment)[..., None])
+
+
+def fit_outline(path: Path, outline: Stack, scan: Volume) -> np.ndarray:
+    """Lay the ``outline`` that was read from ``path`` on the grid of ``scan``, losing none of it."""
+    mask, stored = outline.values[..., 0], scan.as_stored()
+    if outline.affine is not None and stored.placement:
+        mask = _match_in_space(path, mask, outline.affine, stored.voxels.shape, stored.placement.affine)
     else:
-        mask = _match_by_shape(path, mask, stack.tags, stored.voxels.shape)
+        mask = _match_by_shape(path, mask, crop_offset(outline), stored.voxels.shape)
     return replace(stored, voxels=mask).reoriented(scan.orientation).voxels
+
+
+def crop_offset(outline: Stack) -> np.ndarray | None:
+    """The (frame, row, column) of its scan at which 3D Slicer cropped an outline; None for other files."""
+    offset = outline.tags.get("Segmentation_ReferenceImageExtentOffset")
+    return np.array(offset.split()[::-1], int) if offset else None
+
+
+def extent_on(shape: Sequence[int], to_grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest index, on another grid, that the voxels of an array of ``shape`` reach."""
+    corners = np.array(list(product(*[(-0.5, side - 0.5) for side in shape], [1]))) @ to_grid[:3].T
+    return corners.min(axis=0), corners.max(axis=0)
+
+
+def shares_space(shape: Sequence[int], to_grid: np.ndarray, grid_shape: Sequence[int]) -> bool:
+    """Whether two grids overlap. ``to_grid`` (4, 4) maps the first's indices to the second's."""
+    lowest, highest = extent_on(shape, to_grid)
+    return bool((highest > -0.49).all() and (lowest < np.subtract(grid_shape, 0.51)).all())
+
+
+def is_rescaled(shape: Sequence[int], to_grid: np.ndarray, grid_shape: Sequence[int]) -> bool:
+    """Whether two grids have as many voxels but another spacing: the sign of a header that was lost."""
+    stretch = np.linalg.norm(to_grid[:3, :3], axis=0)
+    return sorted(shape) == sorted(grid_shape) and not np.allclose(stretch, 1, rtol=0.01)
 
 
 def write_mask(path: str | Path, mask: np.ndarray, scan: Volume) -> None:
@@ -57,33 +102,38 @@ def _page_labels(page: Image.Image) -> np.ndarray:
             return np.select([labels == unseen[0], labels == 0], [0, unseen[0]], labels)
         return labels
     if shown.ndim == 3:
-        red, green, blue = np.moveaxis(shown, -1, 0)
-        shown = np.where((red == green) & (green == blue), red, red << 16 | green << 8 | blue)
+        shown = _colour_labels(shown)
     if "A" in page.getbands() and not shown.any():  # black ink on a clear background
         ink = np.array(page.getchannel("A"), np.int32)
         return shown if ink.all() else ink
     return shown
 
 
+def _colour_labels(colours: np.ndarray) -> np.ndarray:
+    """Reduce (..., 3) to a label (...): a grey's level, or a colour as 0xRRGGBB."""
+    red, green, blue = np.moveaxis(colours.astype(np.int32), -1, 0)
+    return np.where((red == green) & (green == blue), red, red << 16 | green << 8 | blue)
+
+
 def _foreground(path: Path, stack: Stack, values: Sequence[int] | None, segment: str | None) -> np.ndarray:
     if numbers := [match[1] for key in stack.tags if (match := re.fullmatch(r"Segment(\d+)_Name", key))]:
         return _slicer_foreground(path, stack, numbers, values, segment)
-    if stack.values.shape[-1] > 1 and (stack.values != stack.values[..., :1]).any():
-        raise InputError(f"{path} holds several values a voxel. Export it as a label map.")
     labels = stack.values[..., 0]
+    if stack.values.shape[-1] > 1 and (stack.values != labels[..., None]).any():
+        if stack.values.shape[-1] != 3 or stack.values.dtype != np.uint8 or stack.values.max() == 1:
+            raise InputError(f"{path} holds several values a voxel. Export it as a label map.")
+        labels = _colour_labels(stack.values)
     present = np.unique(labels[labels != 0])
     if not np.allclose(present, np.rint(present), rtol=0, atol=1e-3) or not np.rint(present).all():
         raise InputError(f"{path} holds fractions, such as probabilities. Threshold it to 0 and 1 first.")
     found = sorted({round(float(label)) for label in present})
     if values and found and not set(values) & set(found):
-        raise InputError(
-            f"{path} holds the labels {_listed(found)}, but mask_values asks for {_listed(values)}. "
-            "Correct mask_values, or relabel this mask."
-        )
+        raise AbsentLabelsError(path, found, values)
     if not values and len(found) > 1:
         raise InputError(
             f"{path} holds several labels: {_listed(found)}. Say which to use with mask_values "
-            f"(such as [{found[0]}]), or with segment for a 3D Slicer .seg.nrrd file."
+            f"(such as [{found[0]}] in a study, or --mask-values {found[0]} to score), "
+            "or with segment for a 3D Slicer .seg.nrrd file."
         )
     if not values:
         return labels != 0
@@ -107,8 +157,8 @@ def _slicer_foreground(
         held = _listed(f"'{names[n]}' (label {labels[n]})" for n in numbers)
         lacking = f", but no '{segment}'" if segment else ""
         raise InputError(
-            f"{path} holds the segments {held}{lacking}. Name the one to use with segment, "
-            "or choose by mask_values if their labels differ."
+            f"{path} holds the segments {held}{lacking}. Name the one to use with segment (--segment to "
+            "score), or choose by mask_values if their labels differ."
         )
     mask = np.zeros(stack.values.shape[:3], bool)
     for n in chosen:
@@ -127,8 +177,7 @@ def _match_in_space(
     if mask.shape == shape and np.allclose(to_scan, np.eye(4), rtol=0, atol=1e-4):
         return mask
     fix = "Check that it belongs to this scan, and save it again with the scan's geometry."
-    stretch = np.linalg.norm(to_scan[:3, :3], axis=0)
-    if sorted(mask.shape) == sorted(shape) and not np.allclose(stretch, 1, rtol=0.01):
+    if is_rescaled(mask.shape, to_scan, shape):
         raise InputError(f"{path} has as many voxels as its scan, but another spacing. {fix}")
     centres = np.argwhere(mask) @ to_scan[:3, :3].T + to_scan[:3, 3]
     outside = ((centres < -0.501) | (centres > np.subtract(shape, 0.499))).any(axis=1)
@@ -136,6 +185,9 @@ def _match_in_space(
         raise InputError(
             f"{path}: {outside.sum():,} of {len(centres):,} outlined voxels lie outside the scan. {fix}"
         )
+    # 3D Slicer saves an empty segmentation as one voxel, which may lie anywhere.
+    if mask.size > 1 and not shares_space(mask.shape, to_scan, shape):
+        raise InputError(f"{path} lies wholly outside the scan. {fix}")
     matched = np.zeros(shape, bool)
     if not len(centres):
         return matched
@@ -151,11 +203,12 @@ def _match_in_space(
     return matched
 
 
-def _match_by_shape(path: Path, mask: np.ndarray, tags: dict[str, str], shape: tuple[int, ...]) -> np.ndarray:
+def _match_by_shape(
+    path: Path, mask: np.ndarray, before: np.ndarray | None, shape: tuple[int, ...]
+) -> np.ndarray:
     if mask.shape == shape:
         return mask
-    if offset := tags.get("Segmentation_ReferenceImageExtentOffset"):  # where 3D Slicer cropped it
-        before = np.array(offset.split()[::-1], int)
+    if before is not None:
         after = np.subtract(shape, mask.shape) - before
         if min(*before, *after) >= 0:
             return np.pad(mask, np.c_[before, after])

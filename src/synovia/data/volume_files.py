@@ -26,7 +26,7 @@ def read_nifti(path: Path) -> Stack:
     # nib.load would look for scan.Nii under the name scan.nii.
     image = version.from_file_map(version.make_file_map({"image": str(path)}), mmap=False)
     header = image.header
-    check_size(path, image.shape, MAX_VOXELS)
+    check_size(path, (*image.shape, len(header.get_data_dtype()) or 1), MAX_VOXELS)
     _require_one_volume(path, image.shape)
     values = np.asarray(image.dataobj).reshape((*image.shape, 1, 1)[:3]).T
     values = structured_to_unstructured(values) if values.dtype.names else values[..., None]

@@ -1,17 +1,20 @@
 """3D scans, with their spacing and their place in the patient."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from synovia.data.frames import PICTURE_SUFFIXES, PageReader, grey_page, read_frames, to_grey
+from synovia.data.frames import PICTURE_SUFFIXES, PageReader, read_frames, to_grey
+from synovia.data.images import shown_pixels
 from synovia.data.reading import Spacing, Stack, reading
 from synovia.data.volume_files import ITK_READERS, NIFTI_SUFFIXES, read_itk, read_nifti
 from synovia.errors import InputError
 
-_SUFFIXES = (*NIFTI_SUFFIXES, ".seg.nrrd", *ITK_READERS, *PICTURE_SUFFIXES, ".dcm", ".dicom")
+VOLUME_SUFFIXES = (*NIFTI_SUFFIXES, ".seg.nrrd", *ITK_READERS)
+_SUFFIXES = (*VOLUME_SUFFIXES, *PICTURE_SUFFIXES, ".seg.dcm", ".dcm", ".dicom")
 _BODY_AXIS = {"L": 0, "R": 0, "P": 1, "A": 1, "S": 2, "I": 2}
 
 
@@ -57,14 +60,20 @@ class Volume:
 
 def read_volume(path: str | Path) -> Volume:
     """Read NIfTI, NRRD, MetaImage, DICOM, TIFF or a folder of frames. Colour becomes brightness."""
-    path = Path(path)
-    stack = read_stack(path)
-    if stack.values.shape[-1] not in (1, 3) or (stack.values.shape[-1] > 1 and "Segment0_ID" in stack.tags):
-        raise InputError(f"{path} holds {stack.values.shape[-1]} values a voxel. Name a grey or RGB scan.")
+    stack = read_scan_stack(Path(path))
     return place(to_grey(stack.values), stack)
 
 
-def read_stack(path: Path, read_page: PageReader = grey_page) -> Stack:
+def read_scan_stack(path: Path) -> Stack:
+    """Read a scan with its colour, if it has any: ``values`` has one channel or three."""
+    stack = read_stack(path)
+    channels = stack.values.shape[-1]
+    if channels not in (1, 3) or (channels > 1 and "Segment0_ID" in stack.tags):
+        raise InputError(f"{path} holds {channels} values a voxel. Name a grey or RGB scan.")
+    return stack
+
+
+def read_stack(path: Path, read_page: PageReader = shown_pixels) -> Stack:
     """Read any of the formats, with finite values in this computer's byte order."""
     with reading(path, "a NIfTI, NRRD, MetaImage, DICOM or TIFF volume"):
         if path.name.lower().endswith(NIFTI_SUFFIXES):
@@ -91,7 +100,17 @@ def place(voxels: np.ndarray, stack: Stack) -> Volume:
     return Volume(voxels, stack.spacing_mm, Placement(stack.affine, code), code)
 
 
+def volume_mm3(mask: np.ndarray, scan: Volume) -> float:
+    """The mask's volume, or NaN if the scan's file lacks a spacing."""
+    if scan.placement:  # frames may be stacked at a slant, which makes a voxel smaller than its steps imply
+        steps = scan.placement.affine[:3, :3]
+        slant = round(abs(np.linalg.det(steps / np.linalg.norm(steps, axis=0))), 6)
+    else:
+        slant = 1
+    return float(np.count_nonzero(mask) * slant * np.prod([step or np.nan for step in scan.spacing_mm]))
+
+
 def scan_name(path: str | Path) -> str:
     """A file's name without its format's extension. Other dots stay, as in the UIDs that name DICOMs."""
-    name = Path(path).absolute().name
+    name = Path(os.path.normpath(Path(path).absolute())).name
     return next((name[: -len(suffix)] for suffix in _SUFFIXES if name.lower().endswith(suffix)), name)

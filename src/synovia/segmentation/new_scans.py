@@ -1,71 +1,249 @@
-"""Outline new scans with a run's model: ``synovia segment``."""
+"""Outline and measure new scans with a run's model: ``synovia segment``."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from PIL import Image
 
+from synovia.data import folders
+from synovia.data.frames import dicom_sweep, to_grey
 from synovia.data.masks import write_mask
+from synovia.data.reading import (
+    Spacing,
+    Stack,
+    collecting,
+    describe_shape,
+    describe_spacing,
+    spacings_disagree,
+)
 from synovia.data.sheets import read_sheet, write_sheet
-from synovia.data.volumes import read_volume, scan_name
-from synovia.errors import InputError, raise_problems, suggest
+from synovia.data.volumes import Volume, place, read_scan_stack, scan_name, volume_mm3
+from synovia.errors import InputError, suggest
 from synovia.outputs import claim_outputs
+from synovia.pictures import CYAN, contact_sheet, outlined
 from synovia.runs import Run
+from synovia.segmentation.doppler import measure_signal, own_signal, read_signal
+from synovia.segmentation.measurements import greatest_thickness_mm
 from synovia.segmentation.prediction import FoldSegmenters
-from synovia.segmentation.preparation import volume_mm3
+
+COLUMNS = [
+    *["scan", "voxels", "volume_mm3", "thickness_mm", "spacing_mm", "spacing_from"],
+    *[
+        "doppler_mean",
+        "doppler_share",
+        "doppler_mm3",
+        "doppler_threshold",
+        "doppler_coverage",
+        "doppler_from",
+    ],
+    *["network", "trained_on", "notes"],
+]
+_FRAMES_SHOWN = 6
+_ORANGE = "#ee7733"  # signal above the threshold
+
+Row = dict[str, Any]
 
 
-def segment_scans(
-    run: Run, scans: Sequence[Path], out: Path, *, network: str | None = None, overwrite: bool = False
-) -> pd.DataFrame:
-    """Write ``<scan name>.nii.gz`` for each scan, on its own grid, and add it to ``measurements.csv``.
+class ScanBatch:
+    """Writes each scan's mask, overlay and row of ``measurements.csv`` into ``out``.
 
-    A scan that cannot be read does not stop the others. It is raised at the end.
+    A fault in one scan joins ``problems``, and does not stop the others.
     """
-    run.require("segmentation")
-    trained = run.study.all_models("segmentation")
-    network = network or run.best_model("segmentation")
-    if network not in trained:
-        raise InputError(f"{run.path} has no network called '{network}'. {suggest(network, trained)}")
-    masks = [out / f"{scan_name(scan)}.nii.gz" for scan in scans]
-    raise_problems(
-        [
-            f"{count} scans would be written to {out / name}. Rename them, or segment them separately."
-            for name, count in Counter(mask.name.lower() for mask in masks).items()
-            if count > 1
-        ]
-    )
-    measurements = out / "measurements.csv"
-    claim_outputs(masks, inputs=scans, overwrite=overwrite)
-    earlier = _earlier_measurements(measurements)
 
-    segmenters = FoldSegmenters(run, network)
-    rows, problems = [], []
-    for path, mask_path in zip(scans, masks, strict=True):
-        try:
-            scan = read_volume(path)
-        except InputError as error:
-            problems.append(str(error))
-            continue
-        probability = segmenters.probabilities(segmenters.grid.image(scan)).mean(axis=0)
-        mask = segmenters.grid.restore(probability, scan)
-        write_mask(mask_path, mask, scan)
-        rows.append(
-            {"scan": scan_name(path), "voxels": mask.sum(), "volume_mm3": round(volume_mm3(mask, scan), 3)}
+    def __init__(
+        self,
+        run: Run,
+        out: Path,
+        *,
+        network: str | None = None,
+        spacing_mm: Spacing = (None, None, None),
+        threshold: float | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        trained = run.study.all_models("segmentation")
+        self.network = network or run.best_model("segmentation")
+        if self.network not in trained:
+            raise InputError(
+                f"{run.path} has no network called '{network}'. {suggest(self.network, trained)}"
+            )
+        self.out, self.threshold, self.overwrite = out, threshold, overwrite
+        self.spacings = {"option": spacing_mm, "study": run.study.segmentation_settings.spacing_mm}
+        self.trained_on = run.source("segmentation")
+        self.segmenters = FoldSegmenters(run, self.network)
+        self.problems: list[str] = []
+
+    def segment(self, named: Sequence[Path], doppler: Path | None = None) -> Iterator[Row]:
+        """Yield each scan's row once it is saved. ``named`` holds scans, and folders of scans."""
+        scans: list[Path] = []
+        for path in named:
+            with collecting(path, self.problems):
+                scans += folders.list_cases(path) if folders.holds_cases(path) else [path]
+        signals = _find_signals(doppler, scans) if doppler else {}
+        inputs = [*scans, *(path for alike in signals.values() for path in alike)]
+        if self.out.resolve() in {path.resolve() for path in inputs}:
+            raise InputError(f"{self.out} is one of the inputs, and would be changed. Choose another --out.")
+        sheet = self.out / "measurements.csv"
+        claim_outputs([sheet], inputs=inputs, overwrite=True)
+        rows = _earlier_rows(sheet)
+
+        for path, *namesakes in folders.by_name(scans).values():
+            with collecting(path, self.problems):
+                if namesakes:
+                    raise InputError(
+                        f"{' and '.join(map(str, [path, *namesakes]))} would be written under one name. "
+                        "Rename them, or segment them into separate folders."
+                    )
+                row = self._segment_one(path, doppler, signals, inputs)
+                _add_row(rows, row, sheet)
+                yield row
+
+    def _segment_one(
+        self, path: Path, doppler: Path | None, signals: dict[str, list[Path]], inputs: Sequence[Path]
+    ) -> Row:
+        name, grid = scan_name(path), self.segmenters.grid
+        stack = read_scan_stack(path)
+        sweep = dicom_sweep(path)
+        suffixes = [folders.MASK_SUFFIX, folders.OVERLAY_SUFFIX, folders.DICOM_SUFFIX]
+        mask_file, overlay_file, dicom_file = files = [self.out / f"{name}{suffix}" for suffix in suffixes]
+        claim_outputs(files if sweep else files[:2], inputs=inputs, overwrite=self.overwrite)
+
+        notes: list[str] = []
+        scan, spacing_from = self._calibrated(_as_sweep(path, stack), notes)
+        if scan.orientation and not grid.orientation:
+            notes.append("The model's training scans had no orientation, so this one was taken as stored.")
+        mask = grid.restore(self.segmenters.probabilities(grid.image(scan)).mean(axis=0), scan)
+        row: Row = dict.fromkeys(COLUMNS) | {
+            "scan": name,
+            "voxels": int(np.count_nonzero(mask)),
+            "volume_mm3": volume_mm3(mask, scan),
+            "thickness_mm": greatest_thickness_mm(mask, scan),
+            "spacing_mm": describe_spacing(scan.reoriented(grid.orientation).spacing_mm),
+            "spacing_from": spacing_from,
+            "network": self.network,
+            "trained_on": self.trained_on,
+        }
+        outlines = {CYAN: mask}
+        with collecting(doppler or path, self.problems):  # the mask is still of use without its signal
+            source = folders.only_match(path, doppler, signals) if doppler else None
+            if measured := self._measure_signal(source, stack, mask, scan, notes):
+                row, outlines = row | measured[0], {_ORANGE: measured[1]} | outlines
+
+        write_mask(mask_file, mask, scan)
+        self._overlay(name, scan, outlines).save(overlay_file)
+        if sweep:
+            with collecting(dicom_file, self.problems):
+                from synovia.segmentation.dicom_segmentation import dicom_segmentation  # slow to import
+
+                dicom_segmentation(
+                    mask, sweep, scan.spacing_mm, network=self.network, trained_on=self.trained_on
+                ).save_as(dicom_file)
+        return row | {"notes": " ".join(notes)}
+
+    def _calibrated(self, scan: Volume, notes: list[str]) -> tuple[Volume, str]:
+        """The scan with every step that is known, and where those came from."""
+        if spacings_disagree(scan.spacing_mm, self.spacings["option"]):
+            notes.append("The file's own spacing differs from --spacing, and is used.")
+        sources = ["file"] if any(scan.spacing_mm) else []
+        for source, given in self.spacings.items():
+            filled = scan.with_spacing(given)
+            sources += [source] * (filled.spacing_mm != scan.spacing_mm)
+            scan = filled
+        if None in scan.spacing_mm:
+            notes.append("Figures in mm need the steps between frames, rows and columns: give --spacing.")
+        return scan, " and ".join(sources) or "unknown"
+
+    def _measure_signal(
+        self, source: Path | None, stack: Stack, mask: np.ndarray, scan: Volume, notes: list[str]
+    ) -> tuple[Row, np.ndarray] | None:
+        """The signal of ``source``, or else the scan's own colour, if it has any."""
+        signal = read_signal(source, scan) if source else own_signal(stack)
+        if not signal:
+            return None
+        if signal.is_tinted and not source:
+            notes.append("The scan is tinted throughout, so its colour was not taken for flow.")
+            return None
+        figures, active = measure_signal(signal, mask, scan, self.threshold)
+        if signal.is_tinted:
+            notes.append("The Doppler file is coloured nearly throughout: a tint would count as signal.")
+        elif signal.is_colour and not signal.volume.voxels.any():
+            notes.append(
+                "The Doppler file is RGB with no colour. If its grey is signal, save it as grey-scale."
+            )
+        elif figures.get("doppler_share", 0) > 0.9 and self.threshold is None:
+            notes.append("Nearly all of the mask has signal: set --doppler-threshold above the noise.")
+        if figures.get("doppler_coverage", 1) < 1:
+            notes.append("The Doppler file does not cover the whole mask.")
+        origin = f"{'colour' if signal.is_colour else 'values'} of {source.name if source else 'the scan'}"
+        return figures | {"doppler_from": origin}, active
+
+    def _overlay(self, name: str, scan: Volume, outlines: dict[str, np.ndarray]) -> Image.Image:
+        """Frames spread evenly through the mask, as the network saw them, and in true proportions."""
+        grid = self.segmenters.grid
+        voxels = grid.upright(scan.voxels, scan)
+        outlines = {colour: grid.upright(mask, scan) for colour, mask in outlines.items()}
+        drawn = np.flatnonzero(outlines[CYAN].any(axis=(1, 2)))
+        pool = drawn if len(drawn) else np.arange(len(voxels))
+        panels = []
+        for part in np.array_split(pool, min(_FRAMES_SHOWN, len(pool))):
+            frame = part[len(part) // 2]
+            shapes = {colour: mask[frame] for colour, mask in outlines.items()}
+            picture = outlined(voxels[frame], shapes, aspect=grid.pixel_aspect(scan), side=384)
+            panels.append((f"Frame {frame + 1} of {len(voxels)}", picture))
+        key = "synovium in blue" if len(drawn) else "no synovium found"
+        key += ", signal in orange" if _ORANGE in outlines else ""
+        return contact_sheet(panels, columns=3, title=f"{name}: {key}. Outlined by {self.network}.")
+
+
+def _as_sweep(path: Path, stack: Stack) -> Volume:
+    scan = place(to_grey(stack.values), stack)
+    if min(scan.voxels.shape) == 1:
+        raise InputError(f"{path} is one picture ({describe_shape(scan.voxels.shape)}). Name a 3D sweep.")
+    if scan.voxels.min() == scan.voxels.max():
+        raise InputError(f"{path} is blank: every voxel is {scan.voxels.min()}. Export it again.")
+    return scan
+
+
+def _find_signals(doppler: Path, scans: Sequence[Path]) -> dict[str, list[Path]]:
+    """The Doppler files by the name of their scan. A lone one goes with a lone scan, whatever its name."""
+    if not doppler.exists():
+        raise InputError(f"{doppler} does not exist. Check --doppler.")
+    if folders.holds_cases(doppler):
+        return folders.by_name(folders.list_cases(doppler))
+    if len(scans) > 1:
+        raise InputError(
+            f"{doppler} is one Doppler volume, but there are {len(scans)} scans. "
+            "Give --doppler a folder with a volume for each, under the scan's name."
         )
-
-    table = pd.DataFrame(rows).assign(network=network, trained_on=run.source("segmentation"))
-    if rows:
-        kept = earlier[~earlier["scan"].isin(table["scan"])]
-        write_sheet(pd.concat([kept, table.astype(object)]), measurements)
-    raise_problems(problems)
-    return table
+    return {folders.name_key(scan): [doppler] for scan in scans}
 
 
-def _earlier_measurements(path: Path) -> pd.DataFrame:
+def _earlier_rows(path: Path) -> list[Row]:
     """The rows of masks that the folder holds already, with any columns that the user has added."""
     if not path.exists():
-        return pd.DataFrame({"scan": []})
-    sheet = read_sheet(path, required=["scan", "volume_mm3"])
-    return sheet.original.assign(scan=sheet.table["scan"])
+        return []
+    try:
+        sheet = read_sheet(path, required=["scan", "volume_mm3"])
+    except InputError as error:
+        raise InputError(
+            f"{path} exists, and cannot be added to. Move it, or choose another --out."
+        ) from error
+    return sheet.original.assign(scan=sheet.table["scan"]).to_dict("records")
+
+
+def _add_row(rows: list[Row], row: Row, path: Path) -> None:
+    """Save after every scan, so that an interrupted batch keeps the rows of the masks that it wrote."""
+    if not any(earlier["scan"] == row["scan"] for earlier in rows):
+        rows.append({"scan": row["scan"]})
+    for earlier in rows:
+        if earlier["scan"] == row["scan"]:
+            earlier.update({key: _cell(value) for key, value in row.items()})
+    partial = path.with_name(f".{path.name}.partial")
+    write_sheet(pd.DataFrame(rows, dtype=object), partial)
+    partial.replace(path)
+
+
+def _cell(value: object) -> object:
+    return float(f"{value:.7g}") if isinstance(value, float) else value

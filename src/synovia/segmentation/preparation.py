@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from synovia.data.volumes import Volume
+from synovia.data.volumes import Volume, volume_mm3
 from synovia.settings import Segmentation
+
+__all__ = ["Grid", "volume_mm3"]
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,6 @@ class Grid:
         inside = mask[self.box(mask.shape)]
         inside[:] = (_resize(probability, inside.shape) > 0.5).numpy()
         return self.stored(mask, scan)
-
-
-def volume_mm3(mask: np.ndarray, scan: Volume) -> float:
-    """The mask's volume, or NaN if the scan's file lacks a spacing."""
-    return float(np.count_nonzero(mask) * np.prod([step or np.nan for step in scan.spacing_mm]))
 
 
 def _resize(voxels: np.ndarray, size: tuple[int, ...]) -> Tensor:
