@@ -65,7 +65,9 @@ def test_a_shared_patient_is_reported(tmp_path, make_run, other):
     assert "share 1 patient" in Cohort(run, "segmentation").separation()
 
 
-@pytest.mark.parametrize("column", ["joint", "frequency_mhz"])
-def test_text_that_belongs_to_one_patient_is_not_printed(tmp_path, make_run, column):
-    run = make_run(tmp_path, traits={column: ["4471203 left"] * 3 + ["15"] * 39})
-    assert Cohort(run, "segmentation").trait_table()["Value"].tolist()[:2] == ["15", "All others"]
+@pytest.mark.parametrize(
+    ("column", "values"), [("joint", ["15", "15 MHz", "All others"]), ("frequency_mhz", ["15", "All others"])]
+)
+def test_text_that_belongs_to_one_patient_is_not_printed(tmp_path, make_run, column, values):
+    run = make_run(tmp_path, traits={column: ["4471203 left"] * 3 + ["15", "15 MHz", "15"] * 13})
+    assert Cohort(run, "segmentation").trait_table()["Value"].tolist()[: len(values)] == values

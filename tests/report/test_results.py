@@ -46,7 +46,7 @@ def test_the_headline_is_scan_dice_over_patients_with_its_interval_n_and_source(
 def test_a_network_is_called_better_only_when_the_paired_interval_says_so(tmp_path, make_run, lead, verdict):
     run = make_run(tmp_path, *TWO_NETWORKS)
     chosen = pd.read_csv(run.test_file("segmentation", "swindaf3d"))
-    other = chosen.assign(scan_dice=chosen["scan_dice"] - np.repeat(lead, 6))
+    other = chosen.assign(scan_dice=chosen["scan_dice"] - np.resize(np.repeat(lead, 6), len(chosen)))
     write_table(other.iloc[::-1], run.test_file("segmentation", "unet3d"))  # pairs go by case, not by row
     results = SegmentationResults(run)
     assert verdict in results.comparison()[0]
@@ -82,7 +82,7 @@ def test_the_external_test_is_never_pooled_with_the_test(tmp_path, make_run):
 
 def test_a_backbone_that_is_always_right_beats_one_that_is_always_wrong(tmp_path, make_run):
     run = make_run(tmp_path, *TWO_BACKBONES, test_patients=20)
-    truth = run.cases("grading").query("split == 'test'")["grade"].to_numpy()
+    truth = np.tile(run.cases("grading").query("split == 'test'")["grade"], 3)  # the average and two folds
     rewrite(run.test_file("grading", "resnet50"), predicted=truth)
     rewrite(run.test_file("grading", "swin_t"), predicted=3 - truth)
     results = GradingResults(run)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 GRADES = np.arange(4)
 PROBABILITIES = [f"p{grade}" for grade in GRADES]
+SCORES = ["kappa_quadratic", "accuracy", "macro_f1", "auc", "mae", "within_one"]
 DISTANCE = np.abs(np.subtract.outer(GRADES, GRADES))
 
 
@@ -79,7 +80,7 @@ def grade_scores(cases: pd.DataFrame) -> dict[str, float]:
     """The grading paper's six scores, from the columns ``grade``, ``predicted`` and ``p0`` to ``p3``."""
     scores = agreement(confusion(cases["grade"], cases["predicted"]))
     auc = macro_auc(cases["grade"], cases[PROBABILITIES])
-    return {name: float(score) for name, score in scores.items()} | {"auc": auc}
+    return {name: auc if name == "auc" else float(scores[name]) for name in SCORES}
 
 
 def _mean_cell(counts: np.ndarray, values: np.ndarray) -> np.ndarray:

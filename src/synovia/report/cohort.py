@@ -94,6 +94,8 @@ class Cohort:
         """
         values, is_text = self.cases[column].dropna(), not is_numeric_dtype(self.cases[column])
         if is_text:
+            if column == "frequency_mhz":
+                values = values.str.replace(r"(?i)mhz", "", regex=True)
             values = values.astype(str).str.split().str.join(" ").loc[lambda text: text != ""]
             spelling = values.groupby(values.str.casefold()).agg(lambda alike: alike.mode().iloc[0])
             values = values.str.casefold().map(spelling)

@@ -64,11 +64,9 @@ def roc_curves(sets: Mapping[str, pd.DataFrame]) -> Figure:
     figure, panels = _squares(sets)
     for axes, cases in zip(panels, sets.values(), strict=True):
         for grade, area in zip(GRADES, grade_aucs(cases), strict=True):
-            curve = (
-                ([], []) if np.isnan(area.value) else roc_curve(cases["grade"] == grade, cases[f"p{grade}"])
-            )
-            name = f"Grade {grade}: {with_interval(area)}"
-            axes.plot(*curve[:2], color=PALETTE[grade], linestyle=DASHES[grade], label=name)
+            name, has = f"Grade {grade}: {with_interval(area)}", cases["grade"] == grade
+            curve = np.empty((2, 0)) if np.isnan(area.value) else roc_curve(has, cases[f"p{grade}"])[:2]
+            axes.plot(*curve, color=PALETTE[grade], linestyle=DASHES[grade], label=name)
         axes.set(xlabel="1 − specificity", ylabel="Sensitivity")
         axes.legend(title="AUC", loc="lower right", fontsize=8, alignment="left")
     return figure
@@ -115,7 +113,7 @@ def shares(bars: Mapping[str, Estimate], counts: Iterable[int], name: str) -> Fi
 
 def bubbles(scores: Mapping[str, Mapping[str, float]], views: Mapping[str, int]) -> Figure:
     """Each group's macro F1 against its AUC, as a numbered disc whose area is its share of the views."""
-    figure = Figure(figsize=(0.8 * WIDTH, 3.2))
+    figure = Figure(figsize=(0.8 * WIDTH, max(3.2, 0.42 * len(scores))))
     axes, names = figure.subplots(), []
     for place, (name, score) in enumerate(scores.items(), start=1):
         point, area = (score["auc"], score["macro_f1"]), 1200 * views[name] / max(views.values())
@@ -133,7 +131,7 @@ def bubbles(scores: Mapping[str, Mapping[str, float]], views: Mapping[str, int])
 def short(name: str) -> str:
     """At most two short lines, since a user's text can be of any length."""
     lines = wrap(name, 24)
-    return "\n".join(lines[:2]) + ("…" if len(lines) > 2 else "")
+    return "\n".join(lines) if len(lines) <= 2 else f"{name[:23]}…\n…{name[-23:]}"
 
 
 def _style(index: int, colour: str | None = None) -> dict:

@@ -100,7 +100,9 @@ def show_drop(results: GradingResults) -> None:
     """Each model's test scores minus its external ones, and whether the chosen model falls least."""
     models, best = results.models, results.best
     drops = {
-        model: score_differences(*results.held_out(model).values(), corrected(len(models)))
+        model: score_differences(
+            results.cases(model), results.cases(model, "external"), corrected(len(models))
+        )
         for model in models
     }
     verdict = {1: "is lower", -1: "is higher", 0: "is not shown to be different"}[

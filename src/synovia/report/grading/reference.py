@@ -60,7 +60,7 @@ def show_agreement(cohort: Cohort) -> None:
         "A program made these readers' grades, with noise set to give about the paper's κ."
         * cohort.is_phantom,
     )
-    rows = [
+    rows: list[list[str]] = [
         [tables.stacked(f"{readers} {one} and {other}", tables.size(views))]
         + [tables.cell(estimates[score]) for score in AGREEMENTS]
         for (one, other), views in list(pairs.items())[:MOST_PAIRS]

@@ -5,7 +5,6 @@ from itertools import combinations
 from math import ceil
 
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from synovia.grading.intervals import score_differences, score_estimates
 from synovia.grading.metrics import confusion, grade_scores
@@ -111,8 +110,10 @@ class Subgroups:
             gallery.show_representative(self.results, "Figure 2h and i")
 
     def _split(self, trait: str, cases: pd.DataFrame) -> dict[str, pd.DataFrame]:
-        groups = cases.groupby(self.cohort.levels(trait, cases), observed=True)
-        unit = " MHz" * (trait == "frequency_mhz" and is_numeric_dtype(cases[trait]))
+        """The whole cohort names the subgroups, so that “All others” is the same in every set."""
+        levels = self.cohort.levels(trait, self.cohort.cases).set_axis(self.cohort.cases["case"])
+        groups = cases.groupby(levels[cases["case"]].set_axis(cases.index), observed=True)
+        unit = " MHz" * (trait == "frequency_mhz")
         return {f"{level}{unit * str(level)[-1].isdigit()}": rows for level, rows in groups}
 
     def _verdict(self, trait: str) -> str:
@@ -181,7 +182,7 @@ class Subgroups:
     def _show_matrices(self, joints: dict[str, pd.DataFrame]) -> None:
         counts = [
             (
-                f"{place}. {charts.short(joint)}: {counted(len(cases), 'view')}",
+                f"{place}. {charts.short(joint)}\n{counted(len(cases), 'view')}",
                 confusion(cases["grade"], cases["predicted"]),
             )
             for place, (joint, cases) in enumerate(joints.items(), start=1)
@@ -190,7 +191,7 @@ class Subgroups:
         text = f"Test views by their reference grade and the grade from {label(self.results.best)}."
         for start in range(0, len(counts), across):
             figure = figures.confusion_matrices(dict(counts[start : start + across]), self.results.best)
-            figure.set_size_inches(figure.get_size_inches() * 0.75)  # three then fit across a page
+            figure.set_size_inches(figure.get_size_inches() * (0.74, 0.85))  # three then fit across a page
             page.figure(figure, self.results.caption(text, "Figure 2d to f"))
 
 

@@ -44,12 +44,12 @@ def size(cases: pd.DataFrame) -> str:
     return both if can_judge(cases) else f"{both}: {TOO_FEW}"
 
 
-def stacked(text: str, note: str) -> Markup:
+def stacked(text: str, note: str) -> str:
     """A cell with a second, smaller line. Both are escaped."""
     return Markup("{}<br><small>{}</small>").format(text, note)
 
 
-def cell(estimate: Estimate) -> Markup:
+def cell(estimate: Estimate) -> str:
     interval = span(estimate) if estimate.low < estimate.high else "no interval"
     return stacked(number(estimate.value), interval.replace(" ", "\u00a0"))
 
