@@ -55,23 +55,39 @@ def render_sweep(patient: int, number: int, *, size: tuple[int, int, int], seed:
 def write_volumes(
     folder: Path, *, patients: int, count: int, size: tuple[int, int, int], seed: int, outlined_every: int = 1
 ) -> Path:
-    """Write ``count`` sweeps of ``size`` (frames, rows, columns) with masks, and return their sheet."""
+    """Write ``count`` sweeps of ``size`` (frames, rows, columns) with masks, and return their sheet.
+
+    With ``outlined_every`` above 1, a mask holds only the frames that ``labelled_frames`` lists, and
+    ``complete_mask`` holds the whole truth.
+    """
     if np.less(size, COARSEST).any():
         raise InputError(
             f"Phantom volumes of size {list(size)} are too coarse. Use at least {list(COARSEST)}."
         )
     cases = share_out(patients, count)
-    for name in ("volumes", "masks"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
+    is_outlined = np.arange(size[0]) % outlined_every == 0
 
     def write_case(patient: int, number: int) -> dict[str, object]:
         sweep = render_sweep(patient, number, size=size, seed=seed)
         name = f"V{patient + 1:03d}"
-        image, mask = (f"{kind}/{name}_{number + 1}.nii.gz" for kind in ("volumes", "masks"))
-        for path, voxels in ((image, sweep.voxels), (mask, sweep.mask.astype(np.uint8))):
-            volume = sitk.GetImageFromArray(voxels)
+
+        def write(kind: str, voxels: np.ndarray) -> str:
+            path = f"{kind}/{name}_{number + 1}.nii.gz"
+            (folder / kind).mkdir(parents=True, exist_ok=True)
+            volume = sitk.GetImageFromArray(voxels.astype(np.uint8))
             volume.SetSpacing(sweep.spacing_mm[::-1])
             sitk.WriteImage(volume, folder / path)
-        return {"patient": name, "image": image, "mask": mask, "joint": sweep.joint}
+            return path
+
+        row: dict[str, object] = {
+            "patient": name,
+            "image": write("volumes", sweep.voxels),
+            "mask": write("masks", sweep.mask & is_outlined[:, None, None]),
+            "joint": sweep.joint,
+        }
+        if outlined_every > 1:
+            row["labelled_frames"] = ", ".join(map(str, np.flatnonzero(is_outlined)))
+            row["complete_mask"] = write("complete_masks", sweep.mask)
+        return row
 
     return write_cases(folder / "volumes.csv", write_case, cases)

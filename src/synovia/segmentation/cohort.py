@@ -17,12 +17,23 @@ from synovia.data.cohorts import (
     split_cases,
 )
 from synovia.data.masks import read_mask
+from synovia.data.sheets import Sheet
 from synovia.data.volumes import Volume, read_volume
 from synovia.errors import InputError
 from synovia.runs import Groups, Layout
+from synovia.segmentation.densify.frames import is_reversed
+from synovia.segmentation.densify.origins import origin_of
+from synovia.segmentation.densify.rows import read_labelled_frames, refuse_tested_teachers
 from synovia.segmentation.model import build_study_network
 from synovia.segmentation.preparation import Grid, volume_mm3
 from synovia.settings import Segmentation
+
+CACHE_FORMAT = 2  # part of each prepared scan's key; raise it when ``prepare`` returns other arrays
+VOLUMES_SHOWN = 3
+PLANES = {
+    "across": (2, 1, 0),
+    "above": (1, 0, 2),
+}  # the axis that is cut, then the picture's rows and columns
 
 
 def check_models(settings: Segmentation) -> None:
@@ -34,26 +45,40 @@ def check_models(settings: Segmentation) -> None:
 def read_case(image: Path, mask: Path, settings: Segmentation) -> tuple[Volume, np.ndarray]:
     """A scan, and its boolean mask on the same grid."""
     scan = read_volume(image).with_spacing(settings.spacing_mm)
-    return scan, read_mask(mask, scan, values=settings.mask_values, segment=settings.segment)
+    return scan, read_outline(mask, scan, settings)
+
+
+def read_outline(mask: Path, scan: Volume, settings: Segmentation) -> np.ndarray:
+    values = None if origin_of(mask) else settings.mask_values  # densifying writes one label, the chosen one
+    return read_mask(mask, scan, values=values, segment=settings.segment)
+
+
+def read_segmentation_sheet(path: Path, settings: Segmentation) -> Sheet:
+    optional = ["labelled_frames", "complete_mask", "doppler"]
+    return read_study_sheet(path, settings, required=["patient", "image", "mask"], optional=optional)
 
 
 def read_cohort(
     path: Path, settings: Segmentation, seed: int, layout: Layout
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Return a row per scan, with its split, and the facts that prediction and the book need."""
-    sheet = read_study_sheet(path, settings, required=["patient", "image", "mask"], optional=[])
+    """Return a row per scan, with its split, and the facts that prediction and the book need.
+
+    The fact ``sparse_rows`` names the cases that ``complete_cohort`` must fill in before any training.
+    """
+    sheet = read_segmentation_sheet(path, settings)
     facts = sheet_facts(sheet, settings.dataset)
     problems: list[str] = []
     cases = read_patients(sheet, problems)
-    files = pd.DataFrame(
-        {name: sheet.parse(name, sheet.file, problems) for name in ("image", "mask")}
-    ).dropna()
+    files = _read_files(sheet, problems)
     grid = Grid.of(settings, _first_orientation(files["image"]))
 
-    def prepare(image: Path, mask: Path) -> Arrays:
+    def prepare(image: Path, mask: Path, complete_mask: Path | None = None) -> Arrays:
         scan, reference = read_case(image, mask, settings)
-        _refuse_sparse(grid.upright(reference, scan), mask)
+        if complete_mask:
+            read_outline(complete_mask, scan, settings)  # so that a fault in it shows before any training
         kept = grid.cropped(reference, scan)
+        areas, reverse = np.count_nonzero(grid.upright(reference, scan), axis=(1, 2)), is_reversed(grid, scan)
+        spacing = scan.reoriented(grid.orientation).spacing_mm
         return {
             "image": grid.image(scan),
             "mask": grid.mask(reference, scan),
@@ -65,11 +90,20 @@ def read_cohort(
             if reference.any()
             else 0,
             "is_empty": not kept.any(),
+            "extent_mm": np.multiply([spacing[axis] or np.nan for axis in grid.axes], kept.shape),
+            "areas": areas[::-1] if reverse else areas,
+            "is_reversed": reverse,
         }
 
-    preparation = (grid, settings.mask_values, settings.segment, settings.spacing_mm)
+    preparation = (grid, settings.mask_values, settings.segment, settings.spacing_mm, CACHE_FORMAT)
     cases["prepared"] = prepare_cases(sheet, files, prepare, preparation, layout, problems)
+    cases = cases.join(files.add_suffix("_file"))
+    cases["labelled_frames"], sparse_rows, notices = read_labelled_frames(
+        sheet, cases, layout, problems, densify=settings.densify
+    )
+    facts["notices"] += notices
     split_cases(cases, sheet, settings, seed, problems)
+    refuse_tested_teachers(cases, path)
     volume, cropped, is_empty = np.array(
         [
             load_prepared(layout, key, ["reference_mm3", "cropped_share", "is_empty"])
@@ -88,15 +122,23 @@ def read_cohort(
             f"most of all in row {cases['cropped_share'].idxmax()} ({100 * cropped.max():.3g}% of it). "
             "Scores on the scan's own grid count that part as missed. To keep it, widen 'crop'."
         )
-    return cases.join(files.add_suffix("_file")), facts | {"orientation": grid.orientation}
+    return cases, facts | {"orientation": grid.orientation, "sparse_rows": sparse_rows}
 
 
 def examples(cases: pd.DataFrame, layout: Layout) -> Groups:
-    """The widest frame of the first scan of six patients."""
-    frames = {}
+    """The widest frame of the first scan of six patients, and for the first few the other two planes."""
+    frames: Groups = {}
     for case in cases.drop_duplicates("patient").head(6).itertuples():
-        image, mask, aspect = load_prepared(layout, case.prepared, ["image", "mask", "aspect"])
+        image, mask, aspect, extent = load_prepared(
+            layout, case.prepared, ["image", "mask", "aspect", "extent_mm"]
+        )
         frames[case.case] = widest_frame(image=image, reference=mask) | {"aspect": aspect}
+        if len(frames) <= VOLUMES_SHOWN:
+            steps = extent / image.shape
+            for plane, axes in PLANES.items():
+                cut = widest_frame(image=image.transpose(axes), reference=mask.transpose(axes))
+                cut["aspect"] = np.nan_to_num(steps[axes[1]] / steps[axes[2]], nan=1)
+                frames[case.case] |= {f"{plane}_{name}": array for name, array in cut.items()}
     return frames
 
 
@@ -107,6 +149,14 @@ def widest_frame(**volumes: np.ndarray) -> dict[str, np.ndarray]:
     return {name: volume[frame].copy() for name, volume in volumes.items()}
 
 
+def _read_files(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
+    """The paths of the rows that have both a scan and a mask. Doppler files only have to exist."""
+    files = {name: sheet.parse(name, sheet.file, problems) for name in ("image", "mask")}
+    for name in sheet.table.columns.intersection(["complete_mask", "doppler"]):
+        files[name] = sheet.parse(name, lambda text: sheet.file(text) if text else None, problems)
+    return pd.DataFrame(files).drop(columns="doppler", errors="ignore").dropna(subset=["image", "mask"])
+
+
 def _first_orientation(images: pd.Series) -> str | None:
     for image in images:
         try:
@@ -114,14 +164,3 @@ def _first_orientation(images: pd.Series) -> str | None:
         except InputError:
             continue  # reported with its row when the scan is prepared
     return None
-
-
-def _refuse_sparse(mask: np.ndarray, path: Path) -> None:
-    """Training would take the frames that nobody outlined for frames without synovium."""
-    outlined = np.flatnonzero(mask.any(axis=(1, 2)))
-    is_scattered = len(outlined) > 1 and np.mean(np.diff(outlined) > 1) > 0.5
-    if is_scattered or (len(outlined) == 1 and len(mask) >= 16):
-        raise InputError(
-            f"{path} is outlined in only {len(outlined)} separate frame(s) of {len(mask)}. Training needs "
-            "every frame outlined: fill the gaps, for example with ITK-SNAP's 'Interpolate Labels'."
-        )

@@ -1,0 +1,280 @@
+"""Where the reference masks come from: drawn in every frame, or in some and filled in by a model."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+
+from synovia.report import figures, page
+from synovia.report.cohort import Cohort
+from synovia.report.style import CYAN, SPLITS, counted, label, number, span, with_interval
+from synovia.runs import Run
+from synovia.stats import Estimate, patient_mean
+
+PLANES = {"": "one frame", "across_": "across the frames", "above_": "from above"}
+METHODS = {
+    "interpolation": "Plain interpolation",
+    "network": "UNet++ alone",
+    "densified": "UNet++, corrected (used here)",
+}
+CHECKS = {
+    "all": ("Whole volume", "against complete masks, drawn frames included"),
+    "between": ("Between outlines", "against complete masks, in the filled frames between two drawn ones"),
+    "hidden": ("Hidden frames", "each inner drawn frame hidden and filled in again, across twice the gap"),
+}
+CHOICES = {
+    "Frames with no outline": "Unknown, and never taught as empty, unless the sheet lists them as looked at.",
+    "Who teaches": "Development patients only. A fifth of them are kept back to pick the best epoch.",
+    "Drawn frames": "They stay exactly as drawn.",
+    "Between drawn frames": "The network's errors on the two nearest drawn frames are interpolated and "
+    "taken off its prediction. Pieces that touch no drawn outline are dropped.",
+    "Beyond the last outline": "The correction fades over one gap, and then the network decides alone.",
+    "Plain interpolation": "A blend of the outlines' signed distances. It shrinks to nothing at an empty "
+    "frame, or one gap beyond the last outline.",
+}
+
+
+class Labels:
+    """The sentences, tables and figures of the chapter on reference outlines."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.cohort = Cohort(run, "segmentation")
+        cases = self.cohort.cases
+        filled = cases[cases.reindex(columns=["labelled_frames"])["labelled_frames"].notna()]
+        scores = run.table("segmentation", "densifying")
+        self.filled = filled if scores is None else filled.merge(scores, on="case")
+        self.is_densified = scores is not None and len(self.filled) > 0
+        self._drawn = "simulated" if self.cohort.is_phantom else "drawn"
+
+    def origin(self) -> list[str]:
+        """The chapter's answer, and a sentence to back it."""
+        cohort = self.cohort
+        if not self.is_densified:
+            maker = "the program that made the scans" if cohort.is_phantom else "the sheet's masks, as given"
+            return [
+                f"They come from {maker}.",
+                f"In {cohort.source} ({cohort.size(cohort.cases)}), every mask was taken as complete, so no "
+                "frame was filled in here.",
+            ]
+        drawn, frames = self.filled["drawn"].sum(), self.filled["frames"].sum()
+        return [
+            f"In {len(self.filled):,} of {counted(len(cohort.cases), 'volume')} of {cohort.source}, "
+            f"{drawn:,} of {frames:,} frames ({drawn / frames:.0%}) have {self._drawn} outlines. The other "
+            "frames are model-labelled.",
+            self.verdict(),
+        ]
+
+    def verdict(self) -> str:
+        """Whether the densifier beats interpolation, by the most telling check that this run allows."""
+        for held_out, check in ((True, "all"), (True, "hidden"), (False, "all")):
+            if len(cases := self._checked(check, held_out=held_out)):
+                break
+        else:
+            return "This run has nothing to check the filled frames against."
+        ours, plain = (
+            number(_mean(cases, f"{name}_{check}").value) for name in ("densified", "interpolation")
+        )
+        gap = _gain(cases, check)
+        if not gap.has_interval:
+            conclusion = "One patient is too few to call either better."
+        else:
+            if gap.low > 0:
+                conclusion = "The filled masks are better"
+            elif gap.high < 0:
+                conclusion = "Plain interpolation would have been better"
+            else:
+                conclusion = "That does not show that either is better"
+            conclusion += f" (difference {number(gap.value)}, paired 95% interval {span(gap)})."
+        against = "complete masks" if check == "all" else "drawn frames that were hidden"
+        whose = "held out from the network" if held_out else "that also taught the network"
+        return (
+            f"Against {against}, in {self.cohort.size(cases)} {whose}, the filled masks have a Dice of "
+            f"{ours} and plain interpolation {plain}. {conclusion}"
+        )
+
+    def show_volumes(self) -> None:
+        if not self.run.shows_scans("segmentation"):
+            page.scans_withheld()
+            return
+        examples = self.run.examples("segmentation")
+        whole = {case: arrays for case, arrays in examples.items() if "across_image" in arrays}
+        if not whole:
+            page.left_out("pictures in three planes", "Repeat its 'synovia run' command to add them.")
+            return
+        page.figure(
+            _three_planes(whole),
+            "After the paper's Figure 1: development volumes as the networks see them, cut in three planes "
+            "where the reference (dashed yellow) is largest. The sweep runs left to right in the middle "
+            f"column, and downwards in the last. {self.cohort.credit}",
+        )
+
+    def show_sparse_and_dense(self) -> None:
+        if not self.is_densified:
+            page.left_out(
+                "sparse outlines to fill in",
+                "To save drawing, outline about one frame in eight and set densify: true; for phantoms, set "
+                "phantoms.volumes.outlined_every.",
+            )
+        elif not self.run.shows_scans("segmentation"):
+            page.scans_withheld()
+        else:
+            page.figure(
+                _sparse_and_dense(self.run.pictures("segmentation", "densifying"), self._drawn),
+                f"After the paper's Figure 2: {self._drawn} outlines in yellow, model-labelled ones in blue. "
+                "Left, a cut across the frames before and after filling; right, frames around the largest "
+                f"outline that the model made. {self.cohort.credit}",
+            )
+
+    def show_checks(self) -> None:
+        """The densifier against interpolation, and the 3D networks on drawn frames alone."""
+        if not self.is_densified:
+            return
+        self._show_methods(held_out=True)
+        self._show_methods(held_out=False)
+        if "densified_all" not in self.filled:
+            page.left_out(
+                "check against complete masks",
+                "Outline every frame of a few scans, and name those files in a column complete_mask.",
+            )
+        self._show_drawn_scores()
+
+    def crop(self) -> str:
+        crop, cases = self.run.study.segmentation_settings.crop, self.cohort.cases
+        if not crop:
+            return "Nothing: this run has no crop, so the networks see each scan whole."
+        kept = "The crop keeps the central {:.0%} of the frames, {:.0%} of the depth and {:.0%} of the width."
+        cut = cases[cases["cropped_share"] > 0]
+        if cut.empty:
+            return f"{kept.format(*crop)} It cuts nothing off any reference outline."
+        worst = cut.loc[cut["cropped_share"].idxmax()]
+        return (
+            f"{kept.format(*crop)} It cuts into {len(cut):,} of {counted(len(cases), 'mask')}, taking a "
+            f"median of {100 * cut['cropped_share'].median():.3g}% of those and "
+            f"{100 * worst['cropped_share']:.3g}% of the worst ({worst['case']}). Scores on the scan's own "
+            "grid count that part as missed."
+        )
+
+    def show_choices(self) -> None:
+        if not self.is_densified:
+            return
+        page.table(
+            pd.DataFrame(CHOICES.items(), columns=["Open point", "Our choice"]),
+            "Choices where the paper is silent. It names the UNet++, and leaves the method to earlier work.",
+        )
+
+    def _checked(self, check: str, *, held_out: bool) -> pd.DataFrame:
+        scored = self.filled.reindex(columns=[f"densified_{check}"]).notna().all(axis=1)
+        return self.filled[scored & ((self.filled["split"] != "development") == held_out)]
+
+    def _show_methods(self, *, held_out: bool) -> None:
+        table, notes = pd.DataFrame({"Method": [*METHODS.values(), "Gain on interpolation"]}), []
+        for check, (heading, meaning) in CHECKS.items():
+            if len(cases := self._checked(check, held_out=held_out)):
+                means = [_mean(cases, f"{method}_{check}") for method in METHODS]
+                table[heading] = [with_interval(estimate) for estimate in (*means, _gain(cases, check))]
+                notes.append(f"{heading}: {meaning} ({self.cohort.size(cases)}).")
+        if notes:
+            whose = "Patients held out from the UNet++" if held_out else "Development patients, so optimistic"
+            page.table(
+                table,
+                f"{whose}: mean Dice over patients, with 95% intervals. {' '.join(notes)} The paper has no "
+                f"such table. {self.cohort.credit}",
+            )
+
+    def _show_drawn_scores(self) -> None:
+        scores = self.run.test("segmentation")
+        scores = scores[scores.reindex(columns=["outlined_dice"])["outlined_dice"].notna()]
+        if scores.empty:
+            page.say("No test mask was filled in, so the networks' test scores rest on complete masks alone.")
+            return
+        page.say(
+            "A network could score well by sharing the habits of the model that filled in the references. "
+            f"The {self._drawn} frames are free of that, so each network is also scored on them alone."
+        )
+        models = dict.fromkeys([*self.run.study.models("segmentation"), self.run.best_model("segmentation")])
+        for split, name in SPLITS.items():
+            if len(cases := scores[scores["split"] == split]):
+                rows = [_drawn_row(model, cases[cases["model"] == model]) for model in models]
+                columns = ["Network", "All frames", f"{self._drawn.capitalize()} frames alone", "Difference"]
+                size = self.cohort.size(cases.drop_duplicates("case"))
+                page.table(
+                    pd.DataFrame(rows, columns=columns),
+                    f"{name} set, where masks were filled in: {size}. Mean Dice over patients on each scan's "
+                    "own grid, with 95% intervals. The paper's Table 2 scores on all frames. "
+                    f"{self.cohort.credit}",
+                )
+
+
+def _mean(cases: pd.DataFrame, column: str) -> Estimate:
+    return patient_mean(cases[column], cases["patient"]).within(0, 1)
+
+
+def _difference(cases: pd.DataFrame, column: str, other: str) -> Estimate:
+    return patient_mean(cases[column] - cases[other], cases["patient"]).within(-1, 1)
+
+
+def _gain(cases: pd.DataFrame, check: str) -> Estimate:
+    return _difference(cases, f"densified_{check}", f"interpolation_{check}")
+
+
+def _drawn_row(model: str, cases: pd.DataFrame) -> list[str]:
+    means = [_mean(cases, "scan_dice"), _mean(cases, "outlined_dice")]
+    return [label(model), *map(with_interval, [*means, _difference(cases, "outlined_dice", "scan_dice")])]
+
+
+def _three_planes(volumes: Mapping[str, figures.Arrays]) -> Figure:
+    first = next(iter(volumes.values()))
+    widths = [_width(first[f"{plane}image"], first[f"{plane}aspect"]) for plane in PLANES]
+    figure, grid = _picture_grid(len(volumes), widths)
+    for (case, arrays), row in zip(volumes.items(), grid, strict=True):
+        for (plane, name), axes in zip(PLANES.items(), row, strict=True):
+            _show(axes, arrays[f"{plane}image"], arrays[f"{plane}aspect"], f"{case}: {name}")
+            figures._draw_outline(axes, arrays[f"{plane}reference"], figures.REFERENCE, "dashed")
+    return figure
+
+
+def _sparse_and_dense(volumes: Mapping[str, figures.Arrays], drawn: str) -> Figure:
+    first = next(iter(volumes.values()))
+    frames = max(len(arrays["numbers"]) for arrays in volumes.values())
+    across, along = (
+        _width(first["across_image"], first["across_aspect"]),
+        _width(first["image"][0], first["aspect"]),
+    )
+    figure, grid = _picture_grid(len(volumes), [across] * 2 + [along] * frames)
+    for (case, arrays), (sparse, dense, *others) in zip(volumes.items(), grid, strict=True):
+        is_drawn = arrays["is_drawn"]
+        tint = np.where(is_drawn[:, None], to_rgba(figures.REFERENCE, 0.9), to_rgba(CYAN, 0.6))  # (frames, 4)
+        for axes, title, shown in ((sparse, f"{case}: sparse", is_drawn), (dense, "dense", True)):
+            _show(axes, arrays["across_image"], arrays["across_aspect"], title)
+            painted = (arrays["across_mask"] & shown)[..., None] * tint
+            axes.imshow(painted, aspect=float(arrays["across_aspect"]), interpolation="nearest")
+        for axes, frame, image, mask in zip(
+            others, arrays["numbers"], arrays["image"], arrays["mask"], strict=False
+        ):
+            origin, shade = (drawn, figures.REFERENCE) if is_drawn[frame] else ("model", CYAN)
+            _show(axes, image, arrays["aspect"], f"frame {frame}: {origin}")
+            figures._draw_outline(axes, mask, shade, "dashed" if is_drawn[frame] else "solid")
+    return figure
+
+
+def _width(image: np.ndarray, aspect: np.ndarray) -> float:
+    """A picture's width over its height, within what a page can hold."""
+    return float(np.clip(image.shape[1] / (image.shape[0] * aspect), 0.8, 2.5))
+
+
+def _picture_grid(rows: int, widths: list[float]) -> tuple[Figure, np.ndarray]:
+    figure = Figure(figsize=(figures.WIDTH, rows * (min(figures.WIDTH / sum(widths), 2.2) + 0.25)))
+    grid = figure.subplots(rows, len(widths), width_ratios=widths, squeeze=False)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    return figure, grid
+
+
+def _show(axes: Axes, image: np.ndarray, aspect: np.ndarray, title: str) -> None:
+    axes.imshow(image, cmap="gray", aspect=float(aspect), interpolation="bilinear")
+    axes.set_autoscale_on(False)
+    axes.set_title(title, size=9)

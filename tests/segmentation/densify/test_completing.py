@@ -1,0 +1,61 @@
+import pandas as pd
+import pytest
+import SimpleITK as sitk
+
+from synovia.errors import InputError
+from synovia.runs import Layout
+from synovia.segmentation.cohort import read_case
+from synovia.segmentation.densify import filling
+from synovia.segmentation.densify.completing import complete_cohort
+
+
+def complete(sparse, *changes):
+    return complete_cohort(*sparse.read(*changes), sparse.study(*changes), Layout(sparse.path / "run"))
+
+
+def test_a_dense_cohort_passes_through(sparse):
+    rows = sparse.rows()
+    sparse.save(rows.assign(mask=rows["complete_mask"], labelled_frames=""))
+    cases, facts = sparse.read()
+    layout = Layout(sparse.path / "run")
+    assert complete_cohort(cases, facts, sparse.study(), layout)[0] is cases
+    assert [path.name for path in layout.path.iterdir()] == ["cache"]
+
+
+def test_a_mixed_cohort_keeps_its_rows_splits_and_dense_masks(sparse):
+    rows = sparse.rows()
+    rows.loc[0, ["mask", "labelled_frames"]] = rows["complete_mask"][0], ""
+    rows.loc[1, "complete_mask"] = ""
+    sparse.save(rows)
+    before, (after, facts) = sparse.read()[0], complete(sparse)
+    kept = ["patient", "split", "fold", "joint", "labelled_frames", "image_file"]
+    assert after[kept].equals(before[kept])
+    assert list(after["reference_mm3"] > before["reference_mm3"]) == [False] + [True] * 5
+    assert (facts["source"], facts["split_from_sheet"], facts["sparse_rows"]) == ("phantoms", False, [])
+    _, mask = read_case(*after.iloc[0][["image_file", "mask_file"]], sparse.study().segmentation)
+    assert (mask == sparse.voxels(rows["mask"][0])).all()
+
+    table = pd.read_csv(Layout(sparse.path / "run").table_file("segmentation", "densifying"))
+    assert list(table["case"]) == ["S002", "S003", "S004", "S005", "S006"]
+    assert list(table["densified_all"].notna()) == [False] + [True] * 4
+    assert list(table["densified_hidden"].notna()) == list(after["split"].iloc[1:] == "test")
+
+
+def test_a_repeat_trains_nothing_and_changed_outlines_never_replace_those_trained_on(sparse, monkeypatch):
+    first, _ = complete(sparse)
+    monkeypatch.delattr(filling, "train_slice_model")
+    assert complete(sparse)[0].equals(first)
+
+    fold = Layout(sparse.path / "run").fold("segmentation", "unet3d", 1)
+    fold.folder.mkdir(parents=True)
+    fold.history.touch()
+    sparse.change(sparse.rows()["mask"][0], lambda mask: sitk.BinaryDilate(mask, (1, 1, 0)))
+    with pytest.raises(InputError, match="trained on other segmentation data"):
+        complete(sparse)
+    assert all(path.exists() for path in first["mask_file"])
+
+
+def test_other_slice_settings_fill_in_afresh(sparse, capsys):
+    complete(sparse)
+    complete(sparse, "segmentation.slices.epochs=2")
+    assert capsys.readouterr().err.count("Training a 2D UNet++") == 2
