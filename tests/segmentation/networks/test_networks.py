@@ -1,20 +1,15 @@
+import pandas as pd
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from torch.utils.flop_counter import FlopCounterMode
 
 from synovia.errors import InputError
+from synovia.project import PROJECT
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.networks import NETWORKS, build_network
 
-TABLE_4 = {
-    "unet3d": 1006,
-    "daf3d": 1263,
-    "swin_unetr": 1522,
-    "unetr_pp": 262,
-    "transunet": 1182,
-    "swindaf3d": 1730,
-}
+TABLE_4 = pd.read_csv(PROJECT / "data/quoted/segmentation_costs.csv", index_col="model")["giga_macs"]
 
 every_network = pytest.mark.parametrize("name", NETWORKS)
 
@@ -60,7 +55,7 @@ def test_a_fresh_network_predicts_background_and_soon_learns_a_ball(name):
     size = (12, 16, 16)
     network, (volume, target) = narrow(name, size, width=0.25), ball(size, batch=2)
     assert network(volume)[0].sigmoid().mean() < 0.1
-    optimiser = torch.optim.Adam(network.parameters(), lr=5e-3)
+    optimiser = torch.optim.Adam(network.parameters(), lr=5e-3, fused=True)
     for _ in range(30):
         optimiser.zero_grad()
         segmentation_loss(network(volume), target).backward()

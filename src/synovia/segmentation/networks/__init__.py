@@ -22,6 +22,8 @@ from synovia.segmentation.networks.transunet import TransUNet
 from synovia.segmentation.networks.unet3d import UNet3D
 from synovia.segmentation.networks.unetr_pp import UNETRPlusPlus
 
+PAPER_SIZE = (64, 256, 256)
+
 NETWORKS: dict[str, type[nn.Module]] = {
     "unet3d": UNet3D,
     "daf3d": DAF3D,
@@ -32,7 +34,7 @@ NETWORKS: dict[str, type[nn.Module]] = {
 }
 
 
-def build_network(name: str, size: Sequence[int] = (64, 256, 256), **options: Any) -> nn.Module:
+def build_network(name: str, size: Sequence[int] = PAPER_SIZE, **options: Any) -> nn.Module:
     """Build a network with fresh weights, for volumes of ``size`` (frames, rows, columns).
 
     Every network takes ``width``, which scales its channels (1.0 is the paper's network).
