@@ -73,9 +73,10 @@ def save(tmp_path):
 FORMS = {
     "plain.nii.gz": placed,
     "255.NII": lambda voxels: placed(voxels * 255),
-    "float.mha": lambda voxels: placed(voxels.astype("f8")),
+    "float.mha": lambda voxels: placed(voxels + 1e-7),
     "turned.nrrd": lambda voxels: sitk.DICOMOrient(placed(voxels), "SAL"),
     "4d.nii.gz": lambda voxels: sitk.JoinSeries([placed(voxels)]),
+    "4d.nrrd": lambda voxels: sitk.JoinSeries([placed(voxels)]),
     "cropped.seg.nrrd": slicer_crop,
     "turned crop.SEG.NRRD": lambda voxels: sitk.DICOMOrient(slicer_crop(voxels), "IRP"),
 }
@@ -219,3 +220,24 @@ def test_the_table_for_people(command, cohort):
 def test_scoring_needs_no_torch():
     code = "import sys, synovia.scoring.masks, synovia.scoring.grades; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_mirrored_header_is_refused_but_a_shift_is_scored(score, save, tmp_path):
+    for name, signs in [("ras.nii", [1, 1, 1, 1]), ("lps.nii", [-1, -1, 1, 1])]:
+        nib.save(nib.Nifti1Image(REFERENCE.T, np.diag(signs) / [2, 2, 2, 1]), tmp_path / name)
+    status, _, messages = score("masks", tmp_path / "ras.nii", tmp_path / "lps.nii")
+    assert (status, "barely touch" in messages) == (2, True)
+
+    whole = placed(np.pad(PREDICTION, [(0, 0), (0, 0), (0, 4)]))
+    _, result, messages = score("masks", save("a.nii", placed(REFERENCE)), save("b.nii", whole[4:]))
+    assert (has(result), "lies elsewhere" in messages) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "key", ["Segment0_LabelValue", "Segment0_Layer", "Segmentation_ReferenceImageExtentOffset"]
+)
+def test_a_damaged_slicer_header_is_a_message(score, save, key):
+    crop = slicer_crop(REFERENCE)
+    crop.SetMetaData(key, "5" if key.endswith("Layer") else "1 x")
+    status, _, messages = score("masks", save("a.seg.nrrd", crop), save("b.nii", placed(PREDICTION)))
+    assert (status, "a.seg.nrrd cannot be read" in messages) == (2, True)

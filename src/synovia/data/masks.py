@@ -11,7 +11,7 @@ from PIL import Image
 from scipy import ndimage
 
 from synovia.data.images import shown_pixels
-from synovia.data.reading import Stack, describe_shape
+from synovia.data.reading import Stack, describe_shape, reading
 from synovia.data.volume_files import write_nifti
 from synovia.data.volumes import Volume, read_stack
 from synovia.errors import InputError
@@ -45,7 +45,9 @@ def read_mask(
 def read_outline(path: Path, *, values: Sequence[int] | None = None, segment: str | None = None) -> Stack:
     """Read an outline on its own grid: ``values`` is bool (frames, rows, columns, 1)."""
     stack = read_stack(path, _page_labels)
-    return replace(stack, values=_foreground(path, stack, values, segment)[..., None])
+    with reading(path, "a mask"):  # 3D Slicer's fields are text, and may be damaged
+        crop_offset(stack)
+        return replace(stack, values=_foreground(path, stack, values, segment)[..., None])
 
 
 def fit_outline(path: Path, outline: Stack, scan: Volume) -> np.ndarray:
@@ -61,7 +63,7 @@ def fit_outline(path: Path, outline: Stack, scan: Volume) -> np.ndarray:
 def crop_offset(outline: Stack) -> np.ndarray | None:
     """The (frame, row, column) of its scan at which 3D Slicer cropped an outline; None for other files."""
     offset = outline.tags.get("Segmentation_ReferenceImageExtentOffset")
-    return np.array(offset.split()[::-1], int) if offset else None
+    return np.array(offset.split()[::-1], int).reshape(3) if offset else None
 
 
 def extent_on(shape: Sequence[int], to_grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,10 +125,12 @@ def _foreground(path: Path, stack: Stack, values: Sequence[int] | None, segment:
         if stack.values.shape[-1] != 3 or stack.values.dtype != np.uint8 or stack.values.max() == 1:
             raise InputError(f"{path} holds several values a voxel. Export it as a label map.")
         labels = _colour_labels(stack.values)
-    present = np.unique(labels[labels != 0])
-    if not np.allclose(present, np.rint(present), rtol=0, atol=1e-3) or not np.rint(present).all():
-        raise InputError(f"{path} holds fractions, such as probabilities. Threshold it to 0 and 1 first.")
-    found = sorted({round(float(label)) for label in present})
+    if labels.dtype.kind == "f":
+        whole = np.rint(labels)
+        if np.abs(labels - whole).max() > 1e-3 or (labels.any() and not whole.any()):
+            raise InputError(f"{path} holds fractions, such as probabilities. Threshold it to 0 and 1 first.")
+        labels = whole
+    found = list(map(int, np.unique(labels[labels != 0])))
     if values and found and not set(values) & set(found):
         raise AbsentLabelsError(path, found, values)
     if not values and len(found) > 1:
@@ -135,9 +139,7 @@ def _foreground(path: Path, stack: Stack, values: Sequence[int] | None, segment:
             f"(such as [{found[0]}] in a study, or --mask-values {found[0]} to score), "
             "or with segment for a 3D Slicer .seg.nrrd file."
         )
-    if not values:
-        return labels != 0
-    return np.isin(np.rint(labels) if labels.dtype.kind == "f" else labels, values)
+    return np.isin(labels, values) if values else labels != 0
 
 
 def _slicer_foreground(
@@ -163,9 +165,8 @@ def _slicer_foreground(
     mask = np.zeros(stack.values.shape[:3], bool)
     for n in chosen:
         # Slicer 4.10 and older give each segment a layer of its own, and record neither number.
-        layer = stack.values[
-            ..., min(int(stack.tags.get(f"Segment{n}_Layer", n)), stack.values.shape[-1] - 1)
-        ]
+        index = stack.tags.get(f"Segment{n}_Layer", n if stack.values.shape[-1] > 1 else 0)
+        layer = stack.values[..., int(index)]
         mask |= layer == labels[n] if f"Segment{n}_LabelValue" in stack.tags else layer != 0
     return mask
 

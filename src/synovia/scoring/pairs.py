@@ -27,6 +27,9 @@ from synovia.data.reading import (
 from synovia.data.volumes import Volume, place, read_volume, volume_mm3
 from synovia.errors import InputError
 
+# Of two grids of one size. Mistaking RAS for LPS mirrors a grid about its origin, and leaves them a sliver.
+_LEAST_OVERLAP = 0.05
+
 
 @dataclass(frozen=True)
 class MaskChoices:
@@ -124,7 +127,8 @@ def _common_grid(paths: Sequence[Path], outlines: Sequence[Stack], notes: list[s
             f"{paths[0]} and {paths[1]} have as many voxels, but spacings of "
             f"{describe_spacing(ours.spacing_mm)} and {describe_spacing(theirs.spacing_mm)} mm. {fix}"
         )
-    if not shares_space(other_shape, to_ours, shape) and not _are_crops_of_one_scan(ours, theirs):
+    are_crops = _are_crops_of_one_scan(ours, theirs)
+    if not shares_space(other_shape, to_ours, shape) and not are_crops:
         raise InputError(
             f"{paths[0]} and {paths[1]} share no physical space. {fix} "
             "If they are cropped from it, give the scan as --image."
@@ -135,7 +139,9 @@ def _common_grid(paths: Sequence[Path], outlines: Sequence[Stack], notes: list[s
     check_size(paths[1], size, MAX_VOXELS)
     if not np.allclose(to_ours, np.rint(to_ours), atol=0.01) or abs(np.linalg.det(to_ours)) > 1.01:
         notes.append(f"{paths[1]} is on another grid, and was resampled to the reference's.")
-    elif size != shape and sorted(shape) == sorted(other_shape):
+    elif size != shape and sorted(shape) == sorted(other_shape) and not are_crops:
+        if np.prod(2 - np.divide(size, shape)) < _LEAST_OVERLAP:
+            raise InputError(f"{paths[0]} and {paths[1]} are of one size, but barely touch in space. {fix}")
         notes.append(f"{paths[1]} has the reference's size but lies elsewhere. Check its header.")
     affine = ours.affine.copy()
     affine[:, 3] = ours.affine @ [*start, 1]

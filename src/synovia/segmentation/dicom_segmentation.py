@@ -85,8 +85,8 @@ def _lend_geometry(sources: list[Dataset], places: np.ndarray) -> None:
     uid, corners = hd.UID(), [[0, 0, -float(place)] for place in places]
     for source, corner in zip(sources, corners, strict=False):
         source.FrameOfReferenceUID = uid
-        source.update({"ImagePositionPatient": corner, "ImageOrientationPatient": _AXIAL})
-        source.update({"PixelSpacing": [1, 1], "SliceThickness": 1})
+        source.ImagePositionPatient, source.ImageOrientationPatient = corner, _AXIAL
+        source.PixelSpacing, source.SliceThickness = [1, 1], 1
         for keyword in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
             source.pop(keyword, None)
     if len(sources) == 1:

@@ -33,7 +33,7 @@ class Signal:
         strength = brightest - np.minimum(np.minimum(red, green), blue)
         is_lit = brightest > COLOUR_THRESHOLD
         lit, coloured = np.count_nonzero(is_lit), np.count_nonzero(is_lit & (strength > brightest // 10))
-        return cls(place(strength, stack), True, coloured > 0.9 * lit and lit > 0.1 * is_lit.size)
+        return cls(place(strength, stack), True, bool(coloured > 0.9 * lit and lit > 0.1 * is_lit.size))
 
     @property
     def default_threshold(self) -> float:

@@ -166,7 +166,9 @@ class ScanBatch:
             notes.append("The scan is tinted throughout, so its colour was not taken for flow.")
             return None
         figures, active = measure_signal(signal, mask, scan, self.threshold)
-        if signal.is_tinted:
+        if not source:
+            notes.append("The model saw the colour as brightness: check the outline around the flow.")
+        elif signal.is_tinted:
             notes.append("The Doppler file is coloured nearly throughout: a tint would count as signal.")
         elif signal.is_colour and not signal.volume.voxels.any():
             notes.append(
