@@ -2,9 +2,12 @@
 # # How well can a network outline a 3D scan?
 
 # %%
-from synovia.report import figures, page, provenance
+from synovia.report import page, provenance
 from synovia.report.book import shown_run
+from synovia.report.segmentation.folds import FoldTable
+from synovia.report.segmentation.protocol import protocol_table
 from synovia.report.segmentation.results import SegmentationResults
+from synovia.report.segmentation.sensitivity import show_sensitivity
 
 run = shown_run()
 results = SegmentationResults(run)
@@ -14,23 +17,28 @@ page.answer(results.finding(), results.reservation(results.headline), results.ch
 
 # %% [markdown]
 # *Dice* is the overlap between a predicted outline $A$ and the reference $B$: 0 for none, 1 for a perfect
-# match. *IoU* measures the same thing more sternly. *Surface Dice* is the share of the two surfaces that
-# lie within one voxel of each other.
+# match. *IoU* measures the same thing more sternly.
 #
 # $$\text{Dice} = \frac{2 \left|A \cap B\right|}{\left|A\right| + \left|B\right|} \qquad
 #   \text{IoU} = \frac{\left|A \cap B\right|}{\left|A \cup B\right|}$$
+#
+# Two more scores look at the border. *Surface Dice* is the share of the two surfaces that lie close to each
+# other: within one voxel in the paper, or within a distance in millimetres. *HD95* is the distance within
+# which 95% of each surface lies from the other, so here lower is better.
 #
 # ## Which network does best?
 #
 # Scores are averaged within each patient first, so that everyone counts once, and the intervals are
 # t-intervals on those means. Two networks are compared patient by patient.
+# [The statistics chapter](segmentation_statistics.py) gives the tests in full, and
+# [the networks' chapter](segmentation_networks.py) shows how each is built and trained.
 
 # %%
-GRIDS = "† On the network's resized grid, as in the paper."
-page.table(results.test_table(), f"{results.test_caption()} Mean Dice is on each scan's own grid. {GRIDS}")
-page.say(*results.comparison())
+results.show_test_scores("test")
+for sentence in filter(None, results.comparison()):
+    page.say(sentence)
 if "external" in results.splits:
-    page.table(results.test_table("external"), f"{results.test_caption('external')} {GRIDS}")
+    results.show_test_scores("external")
 
 # %% [markdown]
 # ## How much do cases differ?
@@ -38,7 +46,7 @@ if "external" in results.splits:
 # %%
 page.say(results.spread())
 results.show_cases()
-results.show_outlines()
+results.show_all_outlines()
 
 # %% [markdown]
 # ## How did training go?
@@ -47,69 +55,70 @@ results.show_outlines()
 # that picked it, as the paper does, is optimistic. The last epoch was not picked, so it stands beside it.
 
 # %%
+results.show_curves()
+page.say(results.progress())
 page.table(
     results.validation_table(), f"Out-of-fold Dice on the network's grid: {results.validation_caption()}"
 )
-page.figure(
-    figures.learning_curves(results.history, "Dice"),
-    "A pair of lines for each fold. With attention modules the training loss has nine terms and the "
-    f"validation loss one, so compare their shapes, not their heights. {cohort.credit}",
-)
-page.say(results.progress())
 
 # %% [markdown]
-# ## What did the paper report?
+# ## Do SwinDAF3D's settings matter?
 #
-# *SwinDAF3D: Pyramid Swin Transformers with Deep Attentive Features for Automated Finger Joint Segmentation
-# in 3D Ultrasound Images for Rheumatoid Arthritis Assessment* tested each network's best fold on 30 private
-# volumes of finger joints. Those scans are not these, so its figures give context, not a target.
+# The *feature size* is how many numbers describe each patch of the scan. The *window* is how many patches,
+# along each side, are compared at once. The paper varies each and compares the results on its test set. We
+# show test scores too, but choose on validation data: a test set that picks the winner also flatters it.
 
 # %%
-page.table(results.paper_table(), f"Quoted rows are from the paper's Table 2. {GRIDS} {cohort.caveat()}")
+show_sensitivity(results)
 
 # %% [markdown]
-# ## How does the method work?
+# ## How does this stand beside the paper?
 #
-# A whole volume, without the paper's centre crop, is resized to a fixed grid. A network gives every voxel
-# a probability of lying inside the outline.
+# *SwinDAF3D: Pyramid Swin Transformers with Deep Attentive Features for Automated Finger Joint Segmentation
+# in 3D Ultrasound Images for Rheumatoid Arthritis Assessment* used private scans of finger joints. Those
+# scans are not these, so its figures give context, not a target.
+# [A later chapter](segmentation_paper.py) recomputes its statistics.
 #
-# The paper's baseline, the **3D UNet**, shrinks the volume through convolutions and grows it back.
-# Its proposal, **SwinDAF3D**, reads the volume at four scales with a Swin Transformer, which relates voxels
-# within shifting windows. At each scale an attention module picks what is useful from all four, and the
-# refined features are pooled into one outline.
+# These tables score this run the paper's way, so they differ a little from those above. Every volume counts
+# once, and only the fold with the highest validation Dice goes on to the test set. The best epochs' fold
+# scores are optimistic; their test scores are not, since the test set picked nothing.
+
+# %%
+FoldTable(results).show()
+
+# %% [markdown]
+# ## What was the protocol?
 #
-# With $p_i$ the probability for voxel $i$ of $N$, and $g_i$ its reference label, training lowers a Dice loss
-# plus a cross-entropy:
-#
-# $$L = 1 - \frac{2 \sum_i p_i g_i}{\sum_i p_i^2 + \sum_i g_i^2}
-#   - \frac{1}{N} \sum_i \left[ g_i \, \log \, p_i + (1 - g_i) \, \log (1 - p_i) \right]$$
-#
-# A network with attention modules also draws an outline from each scale $k$, before and after attention.
-# That makes nine terms, with the weights $w_k$ = 0.4, 0.5, 0.7 and 0.8:
-#
-# $$L_{\text{total}} = L_{\text{output}} + \sum_{k=1}^{4} w_k \, (L_{\text{before},k} + L_{\text{after},k})$$
-#
-# ### Choices where the paper is silent
+# Each volume is resized to a fixed grid, and a network gives every voxel a probability of lying inside the
+# outline. In training, the volumes are varied at random (*augmented*), so that the network cannot learn
+# them by heart. [The labels' chapter](segmentation_labels.py) shows the reference outlines, and what a crop
+# cuts from them.
+
+# %%
+page.table(
+    protocol_table(cohort), f"The steps, beside those of the paper's sections 2.2, 2.5 and 3. {cohort.credit}"
+)
+
+# %% [markdown]
+# ### Choices where the paper is silent, or we depart from it
 #
 # Splits
 # : Always by patient. The paper does not say that its own were.
 #
-# Cross-entropy
-# : A mean over voxels, with the minus sign that the paper's equation 8 lacks.
-#
-# Widths
-# : At `width: 1`, the UNet starts with 32 channels. SwinDAF3D's pyramid has 128, and its attention 64.
-#
-# SwinDAF3D's pyramid
-# : The four Swin stages, each tapped before its patches are merged, and fused at half resolution.
-#
 # Augmentation
 # : The paper names the kinds but not the strengths. Ours are turns of up to 10° within a frame, changes of
-#   brightness and contrast of up to 20%, and mild blur and noise.
+#   brightness and contrast of up to 20%, and mild blur and noise, drawn afresh in every epoch.
 #
-# Attention and pooling
-# : Four separate attention modules, with group normalisation and PReLU. The pooling is dilated within a
-#   frame only, at rates 1, 6, 12 and 18.
+# Flips
+# : A flip from top to bottom puts bone above skin. The `paper` recipe does it, as the paper did; other
+#   studies need not.
+#
+# Surfaces
+# : A mask's surface is what one step of erosion removes. The paper's tolerance of one voxel is a different
+#   length along each axis, so we also measure in millimetres.
+#
+# The headline
+# : Dice on the scan's own grid, where whatever resizing or cropping lost counts as an error.
 #
 # ## How was this run made?
 

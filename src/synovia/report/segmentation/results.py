@@ -4,18 +4,22 @@ import pandas as pd
 
 from synovia.report import figures, page
 from synovia.report.results import Results
-from synovia.report.style import label, number
+from synovia.report.segmentation import charts
+from synovia.report.style import counted, label, number
 from synovia.stats import Estimate, patient_mean
 
-NETWORK_GRID_SCORES = {"dice": "Dice†", "iou": "IoU†", "surface_dice": "Surface Dice†"}
+SCORES = {"dice": "Dice", "iou": "IoU", "surface_dice": "Surface Dice"}  # the paper's, on the network's grid
+MARKED_SCORES = {column: f"{name}†" for column, name in SCORES.items()}
+DISTANCES = ["surface_dice_mm", "hd95_mm"]
 RANKS = {1: ["Only case"], 2: ["Worst", "Best"], 3: ["Worst", "Median", "Best"]}
+SPACING_REMEDY = "If the scans' files do not give their spacing, set spacing_mm in the study."
 
 
 class SegmentationResults(Results):
     half = "segmentation"
     score = "mean Dice"
     paper_model = "swindaf3d"
-    other_scores = quoted_scores = NETWORK_GRID_SCORES
+    other_scores = quoted_scores = MARKED_SCORES
 
     def estimate(self, cases: pd.DataFrame) -> Estimate:
         return patient_mean(cases["scan_dice"], cases["patient"]).within(0, 1)
@@ -33,6 +37,46 @@ class SegmentationResults(Results):
 
     def reservation(self, estimate: Estimate) -> str:
         return "" if estimate.has_interval else "One patient is too few for an interval."
+
+    def test_table(self, split: str = "test") -> pd.DataFrame:
+        """Scores on the scan's own grid, then the paper's three."""
+        table = super().test_table(split)
+        if self._with_spacing(split):
+            tolerance = self.run.study.segmentation_settings.tolerance_mm
+            names = [f"Surface Dice at {tolerance:g} mm", "HD95, mm"]
+            for place, (column, name) in enumerate(zip(DISTANCES, names, strict=True), start=2):
+                cells = [_mean_of_known(self.cases(model, split), column) for model in self.models]
+                table.insert(place, name, cells)
+        return table
+
+    def missing_distances(self, split: str = "test") -> list[str]:
+        """A sentence for each reason that volumes are absent from a mean distance."""
+        total, measured = len(self.cases(self.best, split)), self._with_spacing(split)
+        sentences = []
+        if measured < total:
+            sentences.append(
+                f"The spacing is unknown for {total - measured:,} of {counted(total, 'volume')}, so the "
+                f"scores in millimetres rest on the other {measured:,}. {SPACING_REMEDY}"
+            )
+        for model in self.models:
+            if empty := measured - self.cases(model, split)["hd95_mm"].count():
+                sentences.append(
+                    f"{label(model)} has no HD95 for {counted(empty, 'volume')}, where either it or the "
+                    "reference outlines nothing. These are complete misses, which its mean HD95 leaves out; "
+                    "the other scores count them as 0."
+                )
+        return sentences
+
+    def show_test_scores(self, split: str) -> None:
+        page.table(
+            self.test_table(split),
+            f"{self.test_caption(split)} † On the network's resized grid, as in the last row of the paper's "
+            "Table 2; the other scores are on each scan's own grid.",
+        )
+        if not self._with_spacing(split):
+            page.left_out("scores in millimetres", SPACING_REMEDY)
+        elif sentences := self.missing_distances(split):
+            page.say(*sentences)
 
     def spread(self) -> str:
         dice, name = self.cases(self.best)["scan_dice"], label(self.best)
@@ -55,18 +99,55 @@ class SegmentationResults(Results):
         )
 
     def show_outlines(self) -> None:
+        """The chosen model's outlines alone."""
         if not self.run.shows_scans(self.half):
             page.scans_withheld()
             return
-        outlines = self.run.outlines(self.best)
-        dice = self.cases(self.best).set_index("case")["scan_dice"]
-        panels = {
+        page.figure(
+            figures.scans(self._outlines(self.best), self.best),
+            self._outline_caption(f"The outline by {label(self.best)}"),
+        )
+
+    def show_all_outlines(self) -> None:
+        if not self.run.shows_scans(self.half):
+            page.scans_withheld()
+            return
+        page.figure(
+            charts.outline_grid({model: self._outlines(model) for model in self.models}),
+            self._outline_caption("After the paper's Figure 11: each network's outline"),
+        )
+
+    def show_curves(self) -> None:
+        page.figure(
+            charts.dice_curves(self.history, self.models),
+            "After the paper's Figure 9: Dice on the network's grid, with a pair of lines for each fold. "
+            f"Training Dice is measured on augmented volumes, so it can be the lower. {self.cohort.credit}",
+        )
+
+    def _with_spacing(self, split: str) -> int:
+        """How many volumes have distances in millimetres."""
+        return int(self.cases(self.best, split).reindex(columns=DISTANCES)["surface_dice_mm"].count())
+
+    def _outlines(self, model: str) -> dict[str, figures.Arrays]:
+        outlines = self.run.outlines(model)
+        dice = self.cases(model).set_index("case")["scan_dice"]
+        return {
             f"{rank}: {case}, Dice {number(dice[case])}": outlines[case]
             for rank, case in zip(RANKS[len(outlines)], outlines, strict=True)
         }
-        page.figure(
-            figures.scans(panels, self.best),
-            f"The outline by {label(self.best)} (solid) and the reference (dashed yellow) in test volumes "
-            "picked by their Dice. Each picture is the frame with the largest reference outline; Dice is "
-            f"for the whole volume. {self.cohort.credit}",
+
+    def _outline_caption(self, subject: str) -> str:
+        networks = len(self.run.study.models(self.half))
+        rule = "the networks' mean Dice" if networks > 1 else "Dice"
+        return (
+            f"{subject} (solid) and the reference (dashed yellow), in test volumes ranked by {rule}. Each "
+            "picture is the frame with the largest reference outline; Dice is for the whole volume. "
+            f"{self.cohort.credit}"
         )
+
+
+def _mean_of_known(cases: pd.DataFrame, column: str) -> str:
+    """The mean over patients, and how many volumes it rests on if some lack the score."""
+    known = cases.dropna(subset=column)
+    mean = number(patient_mean(known[column], known["patient"]).value)
+    return mean if len(known) == len(cases) else f"{mean} ({len(known):,} of {len(cases):,})"
