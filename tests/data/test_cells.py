@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from synovia.data.cells import parse_dates, parse_grade, parse_split
+from synovia.data.cells import parse_dates, parse_grade, parse_patient, parse_split, plain_number, spelt_alike
 from synovia.data.sheets import Sheet
 
 
@@ -65,3 +65,20 @@ def test_one_date_settles_the_order_of_the_whole_column():
 def test_doubtful_dates_are_problems(texts):
     [problem] = dates(*texts)[1]
     assert problem.startswith(f"a.csv, row 3: date is '{texts[1]}'")
+
+
+@pytest.mark.parametrize("text", ["#N/A", "#REF!", "####", "1.23457E+11"])
+def test_an_id_that_excel_destroyed_is_refused(text):
+    with pytest.raises(ValueError, match="Excel"):
+        parse_patient(text)
+
+
+def test_a_trait_is_one_group_however_it_is_typed():
+    assert list(spelt_alike(pd.Series(["mcp 2", "MCP2", "MCP2", "", "PIP"]))) == [*["MCP2"] * 3, "", "PIP"]
+    assert list(map(plain_number, ["12,5", "1.25E+01", "15.0", "90+", ""])) == [
+        "12.5",
+        "12.5",
+        "15",
+        "90+",
+        "",
+    ]

@@ -1,4 +1,6 @@
 import csv
+import tracemalloc
+import zipfile
 from datetime import datetime
 
 import pandas as pd
@@ -142,3 +144,72 @@ def test_written_cells_read_back_equal(tmp_path_factory, cells):
 def test_whole_numbers_beside_empty_cells_stay_whole(tmp_path):
     write_sheet(pd.DataFrame({"a": ["x", "y"], "grade": [1, None]}, dtype=object), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text("utf-8-sig") == "a,grade\nx,1\ny,\n"
+
+
+@pytest.fixture
+def beside_a_scan(tmp_path):
+    (tmp_path / "Scans").mkdir()
+    (tmp_path / "Scans/Mu\u0308ller 1.PNG").touch()
+    return read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "scans\\müller 1.png",
+        '"SCANS\\MÜLLER 1.png"',
+        "“Scans/Müller 1.PNG”",
+        "scans\\..\\scans\\müller 1.png",
+    ],
+)
+def test_a_path_is_found_as_windows_would_find_it(beside_a_scan, tmp_path, text):
+    assert beside_a_scan.file(text).samefile(tmp_path / "Scans/Mu\u0308ller 1.PNG")
+
+
+@pytest.mark.parametrize("start", ["Q:\\Study", "\\\\.\\Q:\\Study"])
+def test_a_drive_of_another_machine_is_refused_with_the_path_to_write(beside_a_scan, start):
+    with pytest.raises(ValueError, match=r"is not on this machine.*as in 'scans/müller 1\.png'"):
+        beside_a_scan.file(f"{start}\\scans\\müller 1.png")
+
+
+def test_two_files_that_differ_in_letter_case_are_not_guessed_between(beside_a_scan, tmp_path):
+    (tmp_path / "ab.png").touch()
+    if (tmp_path / "AB.png").exists():
+        pytest.skip("this file system ignores letter case")
+    (tmp_path / "AB.png").touch()
+    assert beside_a_scan.file("AB.png").name == "AB.png"
+    with pytest.raises(ValueError, match=r"'AB\.png' or 'ab\.png'"):
+        beside_a_scan.file("Ab.png")
+
+
+def test_an_accent_is_one_letter_however_it_is_encoded(tmp_path):
+    assert list(read(tmp_path, "patient,grade\nMu\u0308ller,1\n").table.patient) == ["Müller"]
+
+
+@pytest.mark.parametrize(("commas", "message"), [(20_000, "20,002 columns"), (30_000_000, "has a line of")])
+def test_a_vast_row_is_refused_before_it_is_held(tmp_path, commas, message):
+    (tmp_path / "wide.csv").write_text("patient,grade" + "," * commas + "\na,1\n")
+    tracemalloc.start()
+    with pytest.raises(InputError, match=message):
+        read_sheet(tmp_path / "wide.csv", required=["patient"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10_000_000
+
+
+def test_a_workbooks_empty_range_costs_nothing_and_a_filled_one_is_limited(tmp_path, monkeypatch):
+    book, path = workbook(tmp_path, Scans=[["patient"], ["a"], ["b"]])
+    book["Scans"]["XFD2"].number_format = book["Scans"]["XFD50000"].number_format = "0.0"
+    book.save(path)
+    assert read_sheet(path, required=["patient"]).original.shape == (2, 1)
+
+    monkeypatch.setattr(sheets, "MAX_CELLS", 40_000)
+    book["Scans"]["XFD2"] = "stray"
+    book.save(path)
+    with pytest.raises(InputError, match="16,384 columns"):
+        read_sheet(path, required=["patient"])
+
+    with zipfile.ZipFile(path) as archive:
+        monkeypatch.setattr(sheets, "MAX_BYTES", sum(part.file_size for part in archive.infolist()) - 1)
+    with pytest.raises(InputError, match="unpacks to more than"):
+        read_sheet(path, required=["patient"])

@@ -18,7 +18,7 @@ def giveaways(development: pd.DataFrame, sheet: Path) -> list[str]:
     doppler = development["has_doppler"].map({True: "with Doppler", False: "without Doppler"})
     traits = {"the absence of Doppler": doppler}
     if "vendor" in development:
-        vendor = development["vendor"].str.casefold()
+        vendor = development["vendor"]
         traits["the vendor"] = ("from '" + vendor + "'").where(vendor != "", "with no vendor given")
     return [
         f"{sheet}: {name} gives the grade away. Among the development patients, {finding}. The grader could "

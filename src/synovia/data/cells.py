@@ -7,7 +7,7 @@ from functools import partial
 
 import pandas as pd
 
-from synovia.data.sheets import Sheet
+from synovia.data.sheets import Sheet, caseless
 
 _SPLITS = {
     "train": ("train", "training", "tr", "development"),
@@ -20,6 +20,29 @@ _DAY_FIRST = ("%d %m %Y", "%d %m %y")
 _MONTH_FIRST = ("%m %d %Y", "%m %d %y")
 _UNMISTAKABLE = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y")
 _TIME_OF_DAY = re.compile(r"[T ,]+\d{1,2}:\d\d.*")
+
+
+def parse_patient(text: str) -> str:
+    """Read an id. What Excel has made of one could stand for several patients."""
+    if not text:
+        raise ValueError("every row needs its patient's id, also where the row above has the same one")
+    if re.fullmatch(r"#(N/A|REF!|VALUE!|NAME\?|#+)|\d[.,]\d+E\+\d+", text):
+        raise ValueError("that is what Excel leaves of an id. Format the column as text, and enter it again.")
+    return text
+
+
+def plain_number(text: str) -> str:
+    """Write 12,50 and 1.25E+01 as 12.5. Other text, such as 90+, stays as it is."""
+    with suppress(ValueError):
+        return f"{float(text.replace(',', '.')):g}"
+    return text
+
+
+def spelt_alike(texts: pd.Series) -> pd.Series:
+    """Give labels that differ only in letter case or spaces, such as GE and ge, their commonest spelling."""
+    counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    usual: dict[str, str] = {}
+    return texts.map({text: usual.setdefault("".join(caseless(text).split()), text) for text in counts.index})
 
 
 def parse_grade(text: str) -> int:

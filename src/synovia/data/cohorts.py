@@ -13,8 +13,9 @@ import pandas as pd
 from synovia.checks.headings import ignored_columns
 from synovia.checks.listing import fold, raise_folded
 from synovia.checks.repeats import Scan, report_repeats
-from synovia.data.cells import parse_split
-from synovia.data.duplicates import fingerprint
+from synovia.data.cells import parse_patient, parse_split, plain_number, spelt_alike
+from synovia.data.duplicates import fingerprint, miniature
+from synovia.data.images import read_image
 from synovia.data.reading import reading
 from synovia.data.sheets import Sheet, caseless, read_sheet
 from synovia.data.splits import split_conflicts, split_patients
@@ -27,8 +28,8 @@ from synovia.settings import Half, Training
 Arrays = dict[str, Any]
 
 TRAITS = [*TEXT_TRAITS, "age", "frequency_mhz"]
-# The sheet's columns that hold scans. Each is cached as an array of the same name.
 SCAN_COLUMNS: dict[Half, list[str]] = {"segmentation": ["image"], "grading": ["grey", "doppler"]}
+_CACHE_FORMAT = 1
 
 
 def read_study_sheet(path: Path, settings: Training, *, required: list[str], optional: list[str]) -> Sheet:
@@ -50,7 +51,9 @@ def read_study_sheet(path: Path, settings: Training, *, required: list[str], opt
 def read_patients(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
     """The columns ``patient`` and ``split`` and the traits, as far as the sheet has them."""
     cases = sheet.table.filter(TRAITS)
-    cases.insert(0, "patient", sheet.parse("patient", _parse_patient, problems))
+    for name in cases:
+        cases[name] = spelt_alike(cases[name]) if name in TEXT_TRAITS else cases[name].map(plain_number)
+    cases.insert(0, "patient", sheet.parse("patient", parse_patient, problems))
     if "split" in sheet.table:
         cases["split"] = sheet.parse("split", parse_split, problems)
 
@@ -108,23 +111,28 @@ def prepare_cases(
     half: Half = "grading" if "grey" in files else "segmentation"
 
     def prepare_row(cells: tuple[Any, ...]) -> tuple[str, list[Scan]] | str:
-        row, paths = cells[0], [None if pd.isna(path) else path for path in cells[1:]]
+        row, *named = cells
+        paths = {name: None if pd.isna(path) else path for name, path in zip(files, named, strict=True)}
+        scans = {f"{name}_miniature": name for name in SCAN_COLUMNS[half] if paths.get(name)}
         try:
-            contents = [_digest(path) if path else "" for path in paths]
-            key = hashlib.sha256(repr((contents, settings)).encode()).hexdigest()[:24]
+            digests = {name: _digest(path) if path else "" for name, path in paths.items()}
+            key = hashlib.sha256(repr(([*digests.values()], settings, _CACHE_FORMAT)).encode()).hexdigest()[
+                :24
+            ]
             cached = layout.prepared_file(key)
             if not cached.exists():
+                arrays = prepare(*paths.values())
+                for array, name in scans.items():
+                    arrays[array] = miniature(
+                        arrays[name] if half == "segmentation" else _screen(paths[name])
+                    )
                 partial = cached.with_name(f"{key}-{row}.npz")
-                np.savez(partial, **prepare(*paths))
+                np.savez(partial, **arrays)
                 partial.replace(cached)
         except InputError as error:
             return f"{sheet.path}, row {row}: {error}"
-        digests = dict(zip(files.columns, contents, strict=True))
-        names = [name for name in SCAN_COLUMNS[half] if digests.get(name)]
-        return key, [
-            Scan(row, name, fingerprint(scan.sum(0, np.uint16) if half == "grading" else scan, digests[name]))
-            for name, scan in zip(names, load_prepared(layout, key, names), strict=True)
-        ]
+        miniatures = zip(scans.values(), load_prepared(layout, key, scans), strict=True)
+        return key, [Scan(row, name, fingerprint(small, digests[name])) for name, small in miniatures]
 
     with ThreadPoolExecutor(max_workers=4) as pool:  # few, since each may hold a large scan
         results = dict(zip(files.index, pool.map(prepare_row, files.itertuples(name=None)), strict=True))
@@ -185,14 +193,14 @@ def load_prepared(layout: Layout, key: str, names: Iterable[str]) -> list[np.nda
         return [arrays[name] for name in names]
 
 
+def _screen(path: Path) -> np.ndarray:
+    """A picture in grey, before cleaning, which may crop a compressed copy of it otherwise."""
+    pixels = read_image(path).pixels
+    return pixels if pixels.ndim == 2 else pixels[..., 1]
+
+
 def _rows_file(layout: Layout, half: Half) -> Path:
     return layout.cache / f"{half}-rows.json"
-
-
-def _parse_patient(text: str) -> str:
-    if not text:
-        raise ValueError("every row needs its patient's id, also where the row above has the same one")
-    return text
 
 
 def _digest(path: Path) -> str:

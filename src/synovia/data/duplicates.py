@@ -5,19 +5,22 @@ the fine texture in the middle of a scan, away from the scanner's border and mos
 """
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil, floor
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-SAME_FROM = 0.5  # of `likeness`, in the wide gap between copies and merely similar scans
-_GRID = {2: (41, 41), 3: (4, 21, 21)}  # by the number of axes; either gives _CELLS differences
+SAME_FROM = 0.55  # of `likeness`, in the wide gap between copies and merely similar scans
+_GRID = {2: (41, 41), 3: (5, 21, 21)}  # by the number of axes; either gives _CELLS differences
 _CELLS = 1600
 _MARGIN = 0.12
 _FAINTEST = 0.01  # in standard deviations of the scan; anything fainter could be rounding
-_FEWEST_CELLS = 300
+_WRITING_FROM = 1.2
+_FEWEST_CELLS = 200  # that are clear; fewer could agree by chance
 _SHUFFLES, _NEIGHBOURS = 48, 4
 
 
@@ -29,19 +32,38 @@ class Fingerprint:
     texture: np.ndarray  # uint64 (2, words): a bit for each cell's sign, and one for whether it is clear
 
 
-def fingerprint(scan: np.ndarray, file_digest: str) -> Fingerprint:
-    """Of a grey picture (rows, columns) or a volume (frames, rows, columns)."""
-    cells = _averaged_middle(scan)
-    # The mixed difference is blind to layers of tissue, shadows and straight lines, which scans share.
-    texture = np.diff(np.diff(cells, axis=-1), axis=-2)
-    signs = np.sign(texture) * (abs(texture) > _FAINTEST * cells.std())
+def miniature(scan: np.ndarray) -> np.ndarray:
+    """The middle of a grey picture (rows, columns) or a volume (frames, rows, columns), in a few cells.
+
+    A picture's cells are NaN where they hold writing, which all of a scanner's screens may share.
+    """
+    values = scan.astype(np.float32)
+    mean = _per_cell(np.dot, values)
+    if scan.ndim == 2:
+        # Strokes on a plain ground leave the mean close to one extreme. Speckle spreads both ways.
+        darkest = _per_cell(lambda _, part: part.min(axis=0), scan)
+        brightest = _per_cell(lambda _, part: part.max(axis=0), scan)
+        room, variance = np.minimum(mean - darkest, brightest - mean), _per_cell(np.dot, values**2) - mean**2
+        mean[variance > np.maximum(room, 1) ** 2 * _WRITING_FROM] = np.nan
+    return mean
+
+
+def fingerprint(cells: np.ndarray, file_digest: str) -> Fingerprint:
+    """Of a scan, from its ``miniature``."""
+    # A difference along every axis is blind to what scans share: layers of tissue, shadows, straight lines,
+    # and the writing that stays put through a sweep.
+    texture = cells
+    for axis in range(cells.ndim):
+        texture = np.diff(texture, axis=axis)
+    contrast = np.nan_to_num(cells).std()
+    signs = np.where(abs(texture) > _FAINTEST * contrast, np.sign(texture), 0)
     clear = np.count_nonzero(signs)
-    is_smooth = np.sum(signs[..., 1:] * signs[..., :-1]) > 0.4 * clear  # a drawn shape, not speckle
+    is_smooth = np.sum(signs[..., 1:] * signs[..., :-1]) > 0.6 * clear  # a drawn shape, not speckle
     bits = np.zeros((2, _CELLS), bool)
     if clear >= _FEWEST_CELLS and not is_smooth:
         bits[:, : signs.size] = texture.ravel() > 0, signs.ravel() != 0
-    # Scaling makes all blank scans equal, whatever their files held.
-    values = [hashlib.sha256(scan.tobytes()).hexdigest()] if np.ptp(scan) else []
+    # Scans that show nothing in these cells may differ elsewhere.
+    values = [hashlib.sha256(cells.tobytes()).hexdigest()] if contrast else []
     return Fingerprint((file_digest, *values), np.packbits(bits, axis=1).view(np.uint64))
 
 
@@ -88,11 +110,17 @@ def _alike_pairs(textures: np.ndarray) -> Iterator[np.ndarray]:
             yield np.stack([order[:-step][is_same], order[step:][is_same]])
 
 
-def _averaged_middle(scan: np.ndarray) -> np.ndarray:
-    cells = scan.astype(np.float32)
-    for count in _GRID[scan.ndim]:  # each pass shrinks the first axis and moves it to the end
-        margin = int(_MARGIN * len(cells))
-        middle = cells[margin : len(cells) - margin]
-        edges = np.linspace(0, len(middle), min(count, len(middle)) + 1).astype(int)
-        cells = np.moveaxis(np.add.reduceat(middle, edges[:-1]), 0, -1) / np.diff(edges)
-    return cells
+def _per_cell(summarise: Callable[[np.ndarray, np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """``summarise(shares, part)`` along each axis. Cells cut through pixels, so that resizing moves none."""
+    for count in _GRID[values.ndim]:  # each pass shrinks the first axis and moves it to the end
+        length, lines = len(values), values.reshape(len(values), -1)
+        edges = np.linspace(_MARGIN * length, (1 - _MARGIN) * length, min(count, length) + 1)
+        cells = []
+        for start, end in pairwise(edges):
+            first, last = floor(start), ceil(end)
+            shares = np.full(last - first, 1, np.float32)
+            shares[0] -= start - first
+            shares[-1] -= last - end
+            cells.append(summarise(shares / shares.sum(), lines[first:last]))
+        values = np.transpose(cells).reshape(*values.shape[1:], -1)
+    return values

@@ -182,7 +182,7 @@ def _filled_rows(path: Path, records: Iterable[Sequence[str]]) -> Iterator[Row]:
     """The rows that hold anything. Reading stops at the first one beyond a limit."""
     count = widest = 0
     for number, record in enumerate(records, start=1):
-        cells = [cell and _PADDING.sub("", cell) for cell in record]
+        cells = [cell and unicodedata.normalize("NFC", _PADDING.sub("", cell)) for cell in record]
         if not any(cells):
             continue
         count, widest = count + 1, max(widest, len(cells))
