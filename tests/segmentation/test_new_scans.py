@@ -53,10 +53,14 @@ def settings():
 
 
 @pytest.fixture
-def segment(command, monkeypatch, tmp_path, settings):
+def network():
+    return SimpleNamespace(grid=Grid(SLAB.shape, "LPS", (0, 1, 2)), probabilities=lambda x: x[None] > 0)
+
+
+@pytest.fixture
+def segment(command, monkeypatch, tmp_path, settings, network):
     study = SimpleNamespace(all_models=lambda _: ["unet3d"], segmentation_settings=settings)
     run = SimpleNamespace(path="run", study=study, best_model=lambda _: "unet3d", source=lambda _: "phantoms")
-    network = SimpleNamespace(grid=Grid(SLAB.shape, "LPS", (0, 1, 2)), probabilities=lambda x: x[None] > 0)
     monkeypatch.setattr(segment_command, "open_trained", lambda *_: run)
     monkeypatch.setattr(new_scans, "FoldSegmenters", lambda *_: network)
 
@@ -142,6 +146,13 @@ def test_a_spacing_comes_from_the_file_then_the_option_then_the_study(segment, s
     assert [row["spacing_from"] for row in rows] == ["option and study", "file"]
     assert [row["volume_mm3"] for row in rows] == pytest.approx([VOLUME_MM3] * 2)
     assert read_volume(tmp_path / "out/a.nii.gz").spacing_mm == SPACING
+
+
+@pytest.mark.parametrize(("share", "is_cut"), [(0.5, True), (0.95, False)])
+def test_a_mask_that_the_crop_cuts_says_so(segment, network, save, share, is_cut):
+    network.grid = Grid(SLAB.shape, "LPS", (0, 1, 2), (1, 1, share))
+    _, printed, (row,) = segment(save("a.nii", placed(SCAN)))
+    assert (row["voxels"] < SLAB.sum()) == ("crop" in printed) == is_cut
 
 
 def test_bad_scans_do_not_stop_the_rest(segment, save, tmp_path):

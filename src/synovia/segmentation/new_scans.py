@@ -28,6 +28,7 @@ from synovia.runs import Run
 from synovia.segmentation.doppler import measure_signal, own_signal, read_signal
 from synovia.segmentation.measurements import greatest_thickness_mm
 from synovia.segmentation.prediction import FoldSegmenters
+from synovia.segmentation.preparation import Grid
 
 COLUMNS = [
     *["scan", "voxels", "volume_mm3", "thickness_mm", "spacing_mm", "spacing_from"],
@@ -115,6 +116,10 @@ class ScanBatch:
         if scan.orientation and not grid.orientation:
             notes.append("The model's training scans had no orientation, so this one was taken as stored.")
         mask = grid.restore(self.segmenters.probabilities(grid.image(scan)).mean(axis=0), scan)
+        if not mask.any():
+            notes.append("No synovium was found.")
+        elif _reaches_crop(mask, scan, grid):
+            notes.append("The mask reaches the edge of the study's crop, so some synovium may be missing.")
         row: Row = dict.fromkeys(COLUMNS) | {
             "scan": name,
             "voxels": int(np.count_nonzero(mask)),
@@ -195,7 +200,7 @@ class ScanBatch:
             picture = outlined(voxels[frame], shapes, aspect=grid.pixel_aspect(scan), side=384)
             panels.append((f"Frame {frame + 1} of {len(voxels)}", picture))
         key = "synovium in blue" if len(drawn) else "no synovium found"
-        key += ", signal in orange" if _ORANGE in outlines else ""
+        key += ", signal in orange" if _ORANGE in outlines and len(drawn) else ""
         return contact_sheet(panels, columns=3, title=f"{name}: {key}. Outlined by {self.network}.")
 
 
@@ -206,6 +211,11 @@ def _as_sweep(path: Path, stack: Stack) -> Volume:
     if scan.voxels.min() == scan.voxels.max():
         raise InputError(f"{path} is blank: every voxel is {scan.voxels.min()}. Export it again.")
     return scan
+
+
+def _reaches_crop(mask: np.ndarray, scan: Volume, grid: Grid) -> bool:
+    kept = grid.cropped(mask, scan)
+    return any(share < 1 and kept.take([0, -1], axis).any() for axis, share in enumerate(grid.crop or ()))
 
 
 def _find_signals(doppler: Path, scans: Sequence[Path]) -> dict[str, list[Path]]:
