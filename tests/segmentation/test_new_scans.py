@@ -152,7 +152,7 @@ def test_a_spacing_comes_from_the_file_then_the_option_then_the_study(segment, s
 def test_a_mask_that_the_crop_cuts_says_so(segment, network, save, share, is_cut):
     network.grid = Grid(SLAB.shape, "LPS", (0, 1, 2), (1, 1, share))
     _, printed, (row,) = segment(save("a.nii", placed(SCAN)))
-    assert (row["voxels"] < SLAB.sum()) == ("crop" in printed) == is_cut
+    assert (row["voxels"] < SLAB.sum()) == ("study's crop" in printed) == is_cut
 
 
 def test_bad_scans_do_not_stop_the_rest(segment, save, tmp_path):
