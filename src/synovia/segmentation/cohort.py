@@ -18,17 +18,16 @@ from synovia.data.cohorts import (
 )
 from synovia.data.masks import read_mask
 from synovia.data.sheets import Sheet
-from synovia.data.volumes import Volume, read_volume
+from synovia.data.volumes import Volume, read_volume, volume_mm3
 from synovia.errors import InputError
 from synovia.runs import Groups, Layout
 from synovia.segmentation.densify.frames import is_reversed
 from synovia.segmentation.densify.origins import origin_of
 from synovia.segmentation.densify.rows import read_labelled_frames, refuse_tested_teachers
 from synovia.segmentation.model import build_study_network
-from synovia.segmentation.preparation import Grid, volume_mm3
+from synovia.segmentation.preparation import Grid
 from synovia.settings import Segmentation
 
-CACHE_FORMAT = 2  # part of each prepared scan's key; raise it when ``prepare`` returns other arrays
 VOLUMES_SHOWN = 3
 PLANES = {
     "across": (2, 1, 0),
@@ -59,18 +58,19 @@ def read_segmentation_sheet(path: Path, settings: Segmentation) -> Sheet:
 
 
 def read_cohort(
-    path: Path, settings: Segmentation, seed: int, layout: Layout
+    path: Path, settings: Segmentation, seed: int, layout: Layout, grid: Grid | None = None
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Return a row per scan, with its split, and the facts that prediction and the book need.
 
     The fact ``sparse_rows`` names the cases that ``complete_cohort`` must fill in before any training.
+    ``grid`` is that of trained models; a new study takes its own from its first scan.
     """
     sheet = read_segmentation_sheet(path, settings)
     facts = sheet_facts(sheet, settings.dataset)
     problems: list[str] = []
     cases = read_patients(sheet, problems)
     files = _read_files(sheet, problems)
-    grid = Grid.of(settings, _first_orientation(files["image"]))
+    grid = grid or Grid.of(settings, _first_orientation(files["image"]))
 
     def prepare(image: Path, mask: Path, complete_mask: Path | None = None) -> Arrays:
         scan, reference = read_case(image, mask, settings)
@@ -95,7 +95,7 @@ def read_cohort(
             "is_reversed": reverse,
         }
 
-    preparation = (grid, settings.mask_values, settings.segment, settings.spacing_mm, CACHE_FORMAT)
+    preparation = (grid, settings.mask_values, settings.segment, settings.spacing_mm)
     cases["prepared"] = prepare_cases(sheet, files, prepare, preparation, layout, problems)
     cases = cases.join(files.add_suffix("_file"))
     cases["labelled_frames"], sparse_rows, notices = read_labelled_frames(
@@ -116,13 +116,19 @@ def read_cohort(
             f"{path}: every mask is empty{where}, so there is nothing to learn. Check the 'mask' column."
         )
     cases = cases.assign(reference_mm3=volume.round(3), cropped_share=cropped)
-    if cropped.any():
-        facts["notices"].append(
-            f"{path}: the crop cuts off part of {np.count_nonzero(cropped)} of {len(cases)} masks, "
-            f"most of all in row {cases['cropped_share'].idxmax()} ({100 * cropped.max():.3g}% of it). "
-            "Scores on the scan's own grid count that part as missed. To keep it, widen 'crop'."
-        )
+    facts["notices"] += crop_notices(cases, path)
     return cases, facts | {"orientation": grid.orientation, "sparse_rows": sparse_rows}
+
+
+def crop_notices(cases: pd.DataFrame, where: Path | str) -> list[str]:
+    cropped = cases["cropped_share"]
+    if not cropped.any():
+        return []
+    return [
+        f"{where}: the crop cuts off part of {np.count_nonzero(cropped)} of {len(cases)} masks, "
+        f"most of all in row {cropped.idxmax()} ({100 * cropped.max():.3g}% of it). "
+        "Scores on the scan's own grid count that part as missed. To keep it, widen 'crop'."
+    ]
 
 
 def examples(cases: pd.DataFrame, layout: Layout) -> Groups:

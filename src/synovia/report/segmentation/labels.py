@@ -23,8 +23,9 @@ METHODS = {
 CHECKS = {
     "all": ("Whole volume", "against complete masks, drawn frames included"),
     "between": ("Between outlines", "against complete masks, in the filled frames between two drawn ones"),
-    "hidden": ("Hidden frames", "each inner drawn frame hidden and filled in again, across twice the gap"),
+    "hidden": ("Hidden frames", "each inner drawn frame hidden and filled in again"),
 }
+WIDER_GAP = "Hiding a frame doubles the gap, which hurts interpolation most, so it overstates any gain."
 CHOICES = {
     "Frames with no outline": "Unknown, and never taught as empty, unless the sheet lists them as looked at.",
     "Who teaches": "Development patients only. A fifth of them are kept back to pick the best epoch.",
@@ -48,7 +49,6 @@ class Labels:
         scores = run.table("segmentation", "densifying")
         self.filled = filled if scores is None else filled.merge(scores, on="case")
         self.is_densified = scores is not None and len(self.filled) > 0
-        self._drawn = "simulated" if self.cohort.is_phantom else "drawn"
 
     def origin(self) -> list[str]:
         """The chapter's answer, and a sentence to back it."""
@@ -61,10 +61,11 @@ class Labels:
                 "frame was filled in here.",
             ]
         drawn, frames = self.filled["drawn"].sum(), self.filled["frames"].sum()
+        hand = " (by the program that made the scans)" if cohort.is_phantom else ""
         return [
             f"In {len(self.filled):,} of {counted(len(cohort.cases), 'volume')} of {cohort.source}, "
-            f"{drawn:,} of {frames:,} frames ({drawn / frames:.0%}) have {self._drawn} outlines. The other "
-            "frames are model-labelled.",
+            f"{drawn:,} of {frames:,} frames ({drawn / frames:.0%}) were drawn{hand}. The others are "
+            "model-labelled.",
             self.verdict(),
         ]
 
@@ -91,6 +92,8 @@ class Labels:
             conclusion += f" (difference {number(gap.value)}, paired 95% interval {span(gap)})."
         against = "complete masks" if check == "all" else "drawn frames that were hidden"
         whose = "held out from the network" if held_out else "that also taught the network"
+        if check == "hidden":
+            conclusion += f" {WIDER_GAP}"
         return (
             f"Against {against}, in {self.cohort.size(cases)} {whose}, the filled masks have a Dice of "
             f"{ours} and plain interpolation {plain}. {conclusion}"
@@ -123,8 +126,8 @@ class Labels:
             page.scans_withheld()
         else:
             page.figure(
-                _sparse_and_dense(self.run.pictures("segmentation", "densifying"), self._drawn),
-                f"After the paper's Figure 2: {self._drawn} outlines in yellow, model-labelled ones in blue. "
+                _sparse_and_dense(self.run.pictures("segmentation", "densifying")),
+                "After the paper's Figure 2: drawn outlines in yellow, model-labelled ones in blue. "
                 "Left, a cut across the frames before and after filling; right, frames around the largest "
                 f"outline that the model made. {self.cohort.credit}",
             )
@@ -145,7 +148,7 @@ class Labels:
     def crop(self) -> str:
         crop, cases = self.run.study.segmentation_settings.crop, self.cohort.cases
         if not crop:
-            return "Nothing: this run has no crop, so the networks see each scan whole."
+            return "This run has no crop, so nothing was cut off: the networks see each scan whole."
         kept = "The crop keeps the central {:.0%} of the frames, {:.0%} of the depth and {:.0%} of the width."
         cut = cases[cases["cropped_share"] > 0]
         if cut.empty:
@@ -177,6 +180,7 @@ class Labels:
                 means = [_mean(cases, f"{method}_{check}") for method in METHODS]
                 table[heading] = [with_interval(estimate) for estimate in (*means, _gain(cases, check))]
                 notes.append(f"{heading}: {meaning} ({self.cohort.size(cases)}).")
+                notes += [WIDER_GAP] * (check == "hidden")
         if notes:
             whose = "Patients held out from the UNet++" if held_out else "Development patients, so optimistic"
             page.table(
@@ -193,13 +197,13 @@ class Labels:
             return
         page.say(
             "A network could score well by sharing the habits of the model that filled in the references. "
-            f"The {self._drawn} frames are free of that, so each network is also scored on them alone."
+            "The drawn frames are free of that, so each network is also scored on them alone."
         )
         models = dict.fromkeys([*self.run.study.models("segmentation"), self.run.best_model("segmentation")])
         for split, name in SPLITS.items():
             if len(cases := scores[scores["split"] == split]):
                 rows = [_drawn_row(model, cases[cases["model"] == model]) for model in models]
-                columns = ["Network", "All frames", f"{self._drawn.capitalize()} frames alone", "Difference"]
+                columns = ["Network", "All frames", "Drawn frames alone", "Difference"]
                 size = self.cohort.size(cases.drop_duplicates("case"))
                 page.table(
                     pd.DataFrame(rows, columns=columns),
@@ -233,11 +237,11 @@ def _three_planes(volumes: Mapping[str, figures.Arrays]) -> Figure:
     for (case, arrays), row in zip(volumes.items(), grid, strict=True):
         for (plane, name), axes in zip(PLANES.items(), row, strict=True):
             _show(axes, arrays[f"{plane}image"], arrays[f"{plane}aspect"], f"{case}: {name}")
-            figures._draw_outline(axes, arrays[f"{plane}reference"], figures.REFERENCE, "dashed")
+            figures.draw_outline(axes, arrays[f"{plane}reference"], figures.REFERENCE, "dashed")
     return figure
 
 
-def _sparse_and_dense(volumes: Mapping[str, figures.Arrays], drawn: str) -> Figure:
+def _sparse_and_dense(volumes: Mapping[str, figures.Arrays]) -> Figure:
     first = next(iter(volumes.values()))
     frames = max(len(arrays["numbers"]) for arrays in volumes.values())
     across, along = (
@@ -255,9 +259,9 @@ def _sparse_and_dense(volumes: Mapping[str, figures.Arrays], drawn: str) -> Figu
         for axes, frame, image, mask in zip(
             others, arrays["numbers"], arrays["image"], arrays["mask"], strict=False
         ):
-            origin, shade = (drawn, figures.REFERENCE) if is_drawn[frame] else ("model", CYAN)
+            origin, shade = ("drawn", figures.REFERENCE) if is_drawn[frame] else ("model", CYAN)
             _show(axes, image, arrays["aspect"], f"frame {frame}: {origin}")
-            figures._draw_outline(axes, mask, shade, "dashed" if is_drawn[frame] else "solid")
+            figures.draw_outline(axes, mask, shade, "dashed" if is_drawn[frame] else "solid")
     return figure
 
 

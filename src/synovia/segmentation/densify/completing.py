@@ -13,7 +13,7 @@ from synovia.errors import InputError
 from synovia.outputs import make_folder
 from synovia.progress import console
 from synovia.runs import Groups, Layout, write_groups, write_table
-from synovia.segmentation.cohort import read_cohort, widest_frame
+from synovia.segmentation.cohort import crop_notices, read_cohort, widest_frame
 from synovia.segmentation.densify.filling import Densifier
 from synovia.segmentation.densify.origins import origin_of, read_origins
 from synovia.segmentation.densify.sweeps import Sweep
@@ -70,12 +70,13 @@ def _dense_cohort(
     sheet = layout.dense / "volumes.csv"
     rows = cases[["patient", "split"]].assign(image=cases["image_file"], mask=masks, source=facts["source"])
     write_sheet(rows, sheet)
-    dense, found = read_cohort(
+    dense, _ = read_cohort(
         sheet, densifier.settings.model_copy(update={"columns": {}}), densifier.seed, layout
     )
     changed = dense[["prepared", "mask_file", "reference_mm3", "cropped_share"]].set_axis(cases.index)
-    notices = [*facts["notices"], *found["notices"]]
-    return cases.assign(**changed), facts | {"sparse_rows": [], "notices": notices}
+    cases = cases.assign(**changed)
+    notices = [*facts["notices"], *crop_notices(cases, "With the masks filled in")]
+    return cases, facts | {"sparse_rows": [], "notices": notices}
 
 
 def _scores(filled: pd.DataFrame, layout: Layout) -> pd.DataFrame:

@@ -81,7 +81,7 @@ class Densifier:
                     [expit(model.logits(frame)).astype(np.float16) for frame in sweep.image]
                 )
                 scores = {} if is_teacher else hidden_scores(sweep, probability)
-                if pd.notna(complete_file := getattr(case, "complete_mask_file", None)):
+                if isinstance(complete_file := getattr(case, "complete_mask_file", None), Path):
                     complete = read_outline(complete_file, sweep.scan, self.settings)
                     scores |= complete_scores(sweep, probability, sweep.grid.upright(complete, sweep.scan))
                 sweep = replace(sweep, mask=corrected(sweep.mask, sweep.drawn, probability))

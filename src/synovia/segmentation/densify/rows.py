@@ -43,7 +43,7 @@ def read_labelled_frames(
             continue
         if len(drawn) == count:
             continue
-        labelled[row] = " ".join(map(str, renumbered(drawn, count, reverse=reverse[row])))
+        labelled[row] = " ".join(map(str, renumbered(drawn, count, reverse=bool(reverse[row]))))
         if row not in origins:
             sparse.append(row)
             if not densify:

@@ -39,7 +39,7 @@ class UNetPlusPlus(nn.Module):
         self.head = nn.Conv2d(channels[0], 1, 1)
         for weight in self.head.parameters():
             nn.init.normal_(weight, std=0.01)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, frames: Tensor) -> Tensor:
         """Map ``frames`` (B, 1, H, W) to logits (B, 1, H, W), for any H and W."""
