@@ -75,8 +75,9 @@ def _dense_cohort(
     )
     changed = dense[["prepared", "mask_file", "reference_mm3", "cropped_share"]].set_axis(cases.index)
     cases = cases.assign(**changed)
-    notices = [*facts["notices"], *crop_notices(cases, "With the masks filled in")]
-    return cases, facts | {"sparse_rows": [], "notices": notices}
+    for notice in crop_notices(cases, "With the masks filled in"):
+        console.print(f"Warning: {notice}")
+    return cases, facts | {"sparse_rows": []}
 
 
 def _scores(filled: pd.DataFrame, layout: Layout) -> pd.DataFrame:
