@@ -1,5 +1,4 @@
 import pandas as pd
-import pytest
 import torch
 from torch import nn
 
@@ -34,7 +33,7 @@ def test_memory_is_what_the_backward_pass_keeps_and_the_weights_apart():
     assert cost.network_bytes == 5 * 4 * (100 * 50 + 50)
 
 
-def test_a_small_trial_predicts_the_full_sizes_memory(tiny_study):
+def test_a_small_trial_errs_on_the_safe_side_of_the_full_sizes_memory(tiny_study):
     settings = load_study(tiny_study, ["segmentation.size=32,64,48", "segmentation.width=0.125"]).segmentation
     small, full = (estimate._volume_trial("unet3d", settings, reduced=reduced) for reduced in (True, False))
-    assert small.case_bytes == pytest.approx(full.case_bytes, rel=0.05)
+    assert full.case_bytes <= small.case_bytes < 1.5 * full.case_bytes

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import torch
@@ -16,7 +15,7 @@ from synovia.data.cohorts import readable_cases
 from synovia.devices import describe_hardware
 from synovia.errors import InputError
 from synovia.grading.model import build_backbone, freeze_stages
-from synovia.preparing import read_cohorts
+from synovia.preparing import describe_cohort, read_cohorts
 from synovia.progress import console
 from synovia.runs import Layout
 from synovia.segmentation.model import build_study_network
@@ -46,7 +45,7 @@ def check_study(study: Study, out: Path | None = None) -> None:
                 alone, read = read_cohorts(alone, layout)
                 study = study.model_copy(update={half: alone.half(half)})
                 cohorts[half], facts = read[half]
-                _describe(cohorts[half], facts)
+                describe_cohort(half, cohorts[half], facts)
             with _noted(errors):
                 shown = cohorts[half] if half in cohorts else readable_cases(layout, half)
                 if pages := write_contact_sheets(half, shown, layout, folder):
@@ -74,16 +73,6 @@ def _check_model(study: Study, half: Half, name: str) -> None:
             freeze_stages(build_backbone(name, "random", settings.size), settings.frozen_stages)
         else:
             build_study_network(name, settings)
-
-
-def _describe(cases: pd.DataFrame, facts: dict[str, Any]) -> None:
-    doppler = f", {cases['has_doppler'].sum()} with Doppler" if "has_doppler" in cases else ""
-    origin = "as the sheet's split column says" if facts["split_from_sheet"] else "split by the seed"
-    patients = cases.groupby("split")["patient"].nunique()
-    console.print(f"  {len(cases)} cases from {facts['source']}{doppler}")
-    console.print(f"  patients, {origin}: {', '.join(f'{n} {split}' for split, n in patients.items())}")
-    for notice in facts["notices"]:
-        console.print(f"Warning: {notice}")
 
 
 def _print_estimate(study: Study, cohorts: dict[Half, pd.DataFrame]) -> None:

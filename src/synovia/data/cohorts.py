@@ -27,9 +27,10 @@ from synovia.settings import Half, Training
 
 Arrays = dict[str, Any]
 
+ALL_HELD_OUT = {"test_share": 1, "external_share": 0}  # the settings for a cohort that is only scored
 TRAITS = [*TEXT_TRAITS, "age", "frequency_mhz"]
 SCAN_COLUMNS: dict[Half, list[str]] = {"segmentation": ["image"], "grading": ["grey", "doppler"]}
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 1  # part of each prepared case's key; raise it when the cached arrays change
 
 
 def read_study_sheet(path: Path, settings: Training, *, required: list[str], optional: list[str]) -> Sheet:
@@ -112,7 +113,7 @@ def prepare_cases(
 
     def prepare_row(cells: tuple[Any, ...]) -> tuple[str, list[Scan]] | str:
         row, *named = cells
-        paths = {name: None if pd.isna(path) else path for name, path in zip(files, named, strict=True)}
+        paths: dict[str, Any] = dict(zip(files, [None if pd.isna(p) else p for p in named], strict=True))
         scans = {f"{name}_miniature": name for name in SCAN_COLUMNS[half] if paths.get(name)}
         try:
             digests = {name: _digest(path) if path else "" for name, path in paths.items()}
@@ -164,6 +165,9 @@ def assign_splits(
     cases: pd.DataFrame, sheet: Sheet, settings: Training, seed: int, problems: list[str]
 ) -> None:
     """Give ``cases`` their ``split`` and ``fold``, unless the patients are too few."""
+    if settings.test_share == ALL_HELD_OUT["test_share"]:
+        cases[["split", "fold"]] = "test", 0
+        return
     known = cases.dropna(subset="patient")
     problems += split_conflicts(known, sheet.path)
     try:

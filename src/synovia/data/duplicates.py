@@ -7,8 +7,6 @@ the fine texture in the middle of a scan, away from the scanner's border and mos
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from math import ceil, floor
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -38,12 +36,12 @@ def miniature(scan: np.ndarray) -> np.ndarray:
     A picture's cells are NaN where they hold writing, which all of a scanner's screens may share.
     """
     values = scan.astype(np.float32)
-    mean = _per_cell(np.dot, values)
+    mean = _per_cell(_mean, values)
     if scan.ndim == 2:
         # Strokes on a plain ground leave the mean close to one extreme. Speckle spreads both ways.
-        darkest = _per_cell(lambda _, part: part.min(axis=0), scan)
-        brightest = _per_cell(lambda _, part: part.max(axis=0), scan)
-        room, variance = np.minimum(mean - darkest, brightest - mean), _per_cell(np.dot, values**2) - mean**2
+        top = scan.max()
+        room = np.minimum(mean - (top - _per_cell(_highest, top - scan)), _per_cell(_highest, scan) - mean)
+        variance = _per_cell(_mean, values**2) - mean**2
         mean[variance > np.maximum(room, 1) ** 2 * _WRITING_FROM] = np.nan
     return mean
 
@@ -111,16 +109,18 @@ def _alike_pairs(textures: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _per_cell(summarise: Callable[[np.ndarray, np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
-    """``summarise(shares, part)`` along each axis. Cells cut through pixels, so that resizing moves none."""
+    """``summarise(values, edges)`` along each axis. Edges cut through pixels, so that resizing moves none."""
     for count in _GRID[values.ndim]:  # each pass shrinks the first axis and moves it to the end
-        length, lines = len(values), values.reshape(len(values), -1)
-        edges = np.linspace(_MARGIN * length, (1 - _MARGIN) * length, min(count, length) + 1)
-        cells = []
-        for start, end in pairwise(edges):
-            first, last = floor(start), ceil(end)
-            shares = np.full(last - first, 1, np.float32)
-            shares[0] -= start - first
-            shares[-1] -= last - end
-            cells.append(summarise(shares / shares.sum(), lines[first:last]))
-        values = np.transpose(cells).reshape(*values.shape[1:], -1)
+        edges = len(values) * np.linspace(_MARGIN, 1 - _MARGIN, min(count, len(values)) + 1)
+        values = np.moveaxis(summarise(np.ascontiguousarray(values), edges), 0, -1)
     return values
+
+
+def _mean(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    shares = np.diff(np.clip(edges[:, None] - np.arange(len(values)), 0, 1), axis=0) / (edges[1] - edges[0])
+    return np.tensordot(shares.astype(np.float32), values, axes=1)
+
+
+def _highest(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    spanned = np.linspace(edges[:-1], edges[1:], int(edges[1] - edges[0]) + 2).astype(int)
+    return values[spanned].max(axis=0)

@@ -64,7 +64,7 @@ def _review_cohort(cases: pd.DataFrame, sheet: Sheet, settings: Grading, problem
         for name in settings.metadata
         if name not in sheet.table
     )
-    if "fold" not in cases:
+    if "fold" not in cases or not cases["fold"].any():
         return
     development = cases.query("split == 'development'")
     if development["grade"].notna().all() and development["grade"].nunique() < 2:
