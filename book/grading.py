@@ -159,9 +159,10 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2
 #   over the grades that do, and macro F1 the mean over those that the reference or the model gives.
 #
 # Intervals
-# : Patients are resampled 2,000 times. A score's interval spans the middle 95% of its resampled values, and
-#   runs a little narrow on small sets. A difference gets a t-interval from their spread. There is no
-#   interval with fewer than five patients, or for a score that no resample moves, such as a perfect one.
+# : Patients are resampled 2,000 times. A score's interval spans the middle 95% of its resampled values,
+#   widened for few patients, and can still be a little narrow. A difference gets a t-interval from their
+#   spread. There is no interval with fewer than five patients, or for a score that no resample moves,
+#   such as a perfect one.
 #
 # ## How was this run made?
 

@@ -8,6 +8,7 @@
 # %%
 from synovia.report import page
 from synovia.report.book import shown_run
+from synovia.report.evaluation import trained_elsewhere
 from synovia.report.grading.results import GradingResults
 from synovia.report.segmentation.results import SegmentationResults
 from synovia.report.style import number
@@ -18,7 +19,7 @@ halves = [kind(run) for kind in (SegmentationResults, GradingResults) if kind.ha
 for results in halves:
     page.card(
         title=results.cohort.title,
-        link=f"{results.half}.html",
+        link="evaluation.html" if run.trained_on else f"{results.half}.html",
         value=number(results.headline.value),
         meaning=f"{results.score} on {results.cohort.source}",
         text=f"{results.finding()} {results.reservation(results.headline)} {results.cohort.caveat()}",
@@ -32,11 +33,9 @@ for results in halves:
 
 # %%
 for results in halves:
-    page.say(results.cohort.origin(), results.cohort.labels())
+    page.say(results.cohort.origin(), results.cohort.labels(), trained_elsewhere(run))
 
 # %% [markdown]
-# [The cohort](cohort.py) describes the cases and how they were split.
-#
 # ## What is this book?
 #
 # It is the report of one run of Synovia. Every result, and every sentence that states one, is computed

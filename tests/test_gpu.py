@@ -11,8 +11,8 @@ pytestmark = pytest.mark.gpu
 SHORT = [
     "phantoms.volumes={patients: 6, count: 12}",
     "phantoms.views={patients: 60, count: 240}",
-    "segmentation={epochs: 3, folds: 1}",
-    "grading={epochs: 4, folds: 1, weights: random}",
+    "segmentation={epochs: 3, folds: 1, feature_sizes: [], windows: []}",
+    "grading={epochs: 4, folds: 1, weights: random, ordinal_weights: []}",
 ]
 
 

@@ -38,7 +38,7 @@ def test_every_problem_is_reported_at_once_with_its_row(own_study, files, tmp_pa
     sitk.WriteImage(mask, files / volumes["mask"][1])
 
     with pytest.raises(InputError) as error:
-        prepare_run(own_study(folder=files), tmp_path / "run")
+        prepare_run(own_study("segmentation.densify=false", folder=files), tmp_path / "run")
     for expected in (
         "row 2: grade is '5'",
         "row 3: grey is 'nowhere.png'",

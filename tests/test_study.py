@@ -62,7 +62,7 @@ def test_set_changes_one_setting(change, key, expected):
         ("gradng: {}", "Did you mean 'grading'"),
         ("grading: {epochs: 0}", "'grading.epochs' is 0"),
         ("grading: {size: 150}", "multiple of 4"),
-        ("segmentation: {size: [8, 8]}", "three numbers"),
+        ("segmentation: {size: [8, 8]}", "a number for each axis"),
         ("segmentation: {sweep_axis: 1}", "different axes"),
         ("base: papr\ngrading: {}", "Did you mean 'paper'"),
         ("base: demo", "nothing to run"),

@@ -7,10 +7,10 @@ grading:
   backbones: [swin_t]
   ordinal_weights: []
   metadata: [age, tissue]
-  size: 128
+  size: 112
   frozen_stages: 2
   folds: 3
-  epochs: 8
+  epochs: 6
   batch_size: 8
   learning_rate: 0.0002
   warmup_epochs: 1

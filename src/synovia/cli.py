@@ -15,7 +15,9 @@ app = typer.Typer(
 )
 
 for command in (
+    studies.check,
     studies.run,
+    studies.evaluate,
     segment.segment,
     grade.grade,
     studies.densify,

@@ -14,11 +14,15 @@ class JobError(RuntimeError):
 
 def raise_problems(problems: list[str]) -> None:
     """Report every problem at once, so that one round of corrections is enough."""
+    if problems:
+        raise InputError(list_problems(problems))
+
+
+def list_problems(problems: list[str]) -> str:
     problems = list(dict.fromkeys(problems))
     if len(problems) == 1:
-        raise InputError(problems[0])
-    if problems:
-        raise InputError("\n".join([f"{len(problems)} problems:", *(f"- {text}" for text in problems)]))
+        return problems[0]
+    return "\n".join([f"{len(problems)} problems:", *(f"- {text}" for text in problems)])
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

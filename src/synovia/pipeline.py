@@ -5,18 +5,28 @@ from pathlib import Path
 
 from synovia.grading import prediction as grading
 from synovia.grading import showcase
+from synovia.grading.cleaning_examples import save_cleaning
+from synovia.grading.readers import simulate_readings
 from synovia.jobs import train_all
 from synovia.preparing import prepare_run
 from synovia.progress import console
 from synovia.report.book import build_book
 from synovia.runs import Run
 from synovia.segmentation import prediction as segmentation
+from synovia.segmentation.costs import save_costs
+from synovia.segmentation.features import save_feature_maps
 from synovia.settings import Half, Study
 
 SCORE_TEST_SET = {"segmentation": segmentation.score_test_set, "grading": grading.score_test_set}
-ANALYSES: dict[Half, list[Callable[[Run], None]]] = {
+
+Analyses = dict[Half, list[Callable[[Run], None]]]
+OF_TEST_CASES: Analyses = {
     "segmentation": [segmentation.save_outlines],
     "grading": [showcase.save_gallery, showcase.save_attention],
+}
+OF_A_STUDY: Analyses = {
+    "segmentation": [*OF_TEST_CASES["segmentation"], save_feature_maps, save_costs],
+    "grading": [*OF_TEST_CASES["grading"], save_cleaning, simulate_readings],
 }
 
 
@@ -24,27 +34,13 @@ def train_and_test(study: Study, out: Path) -> Run:
     """Fill the run folder, carrying on from any work that it already holds."""
     console.print("Checking and preparing the data")
     run = prepare_run(study, out)
-    for half in study.halves:
-        cases = run.cases(half)
-        patients = cases.groupby("split")["patient"].nunique()
-        splits = ", ".join(f"{count} {split}" for split, count in patients.items())
-        # Said aloud, since a column under a heading of the user's own is otherwise missed in silence.
-        doppler = f", {cases['has_doppler'].sum()} with Doppler" if "has_doppler" in cases else ""
-        origin = (
-            "as the sheet's split column says"
-            if run.record[half]["split_from_sheet"]
-            else "split by the seed"
-        )
-        console.print(f"  {half}: {len(cases)} cases from {run.source(half)}{doppler}")
-        console.print(f"    patients, {origin}: {splits}")
-
     console.print(f"Training on the {run.record['hardware']['gpu'] or 'CPU'}")
     train_all(run)
-    score_and_analyse(run)
+    score_and_analyse(run, OF_A_STUDY)
     return Run(out)
 
 
-def score_and_analyse(run: Run) -> None:
+def score_and_analyse(run: Run, analyses: Analyses) -> None:
     """Finish a trained run. Test cases meet a network only here, when every choice has been made."""
     for half in run.study.halves:
         for model in run.study.all_models(half):
@@ -54,7 +50,7 @@ def score_and_analyse(run: Run) -> None:
     if not run.record["finished"]:
         console.print("Analysing the models")
         for half in run.study.halves:
-            for analyse in ANALYSES[half]:
+            for analyse in analyses[half]:
                 analyse(run)
     run.write_record(run.record | {"finished": True})
 

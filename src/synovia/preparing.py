@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 
 from synovia import __version__
+from synovia.checks.contact_sheets import write_contact_sheets
+from synovia.checks.listing import raise_together
 from synovia.data.sheets import write_sheet
 from synovia.devices import describe_hardware
 from synovia.errors import InputError
@@ -19,6 +21,7 @@ from synovia.phantom.cohort_files import write_phantoms
 from synovia.progress import console
 from synovia.runs import METADATA_PREFIX, Layout, Run, write_groups
 from synovia.segmentation import cohort as segmentation_cohort
+from synovia.segmentation.densify.completing import complete_cohort
 from synovia.settings import HALVES, Half, Study
 from synovia.study import load_study
 from synovia.variants import Variant
@@ -67,9 +70,11 @@ def prepare_run(study: Study, out: Path) -> Run:
 
     study, cohorts = read_cohorts(study, layout, keep_phantoms=started)
     for half, (cases, facts) in cohorts.items():
-        for notice in facts["notices"]:
-            console.print(f"Warning: {notice}")
-        _save_cases(layout, half, cases, must_match=half in started)
+        describe_cohort(half, cases, facts)
+    for half, (cases, facts) in cohorts.items():
+        if half == "segmentation":
+            cases, facts = complete_cohort(cases, facts, study, layout)
+        save_cases(layout, half, cases, must_match=half in started)
         record[half] = facts
     if earlier and all(layout.fold(*job).is_trained for job in study.jobs()):
         record |= {key: earlier.record[key] for key in ("hardware", "versions")}
@@ -85,7 +90,7 @@ def read_cohorts(
 
     Returns the study without the experiments that its data cannot support, and each half's cases and facts.
     """
-    cohorts, problems = {}, []
+    cohorts, errors = {}, []
     for half in study.halves:
         settings = study.half(half)
         sheet = settings.sheet or write_phantoms(
@@ -94,14 +99,24 @@ def read_cohorts(
         try:
             cohorts[half] = COHORTS[half].read_cohort(sheet, settings, study.seed, layout)
         except InputError as error:
-            problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems))
+            errors.append(error)
+    raise_together(errors)
     if study.grading:
         study = study.model_copy(
             update={"grading": grading_cohort.feasible(study.grading, cohorts["grading"][0])}
         )
     return study, cohorts
+
+
+def describe_cohort(half: Half, cases: pd.DataFrame, facts: dict[str, Any]) -> None:
+    """Say what was understood, since a column under a heading of the user's own is easily missed."""
+    doppler = f", {cases['has_doppler'].sum()} with Doppler" if "has_doppler" in cases else ""
+    origin = "as the sheet's split column says" if facts["split_from_sheet"] else "split by the seed"
+    patients = cases.groupby("split")["patient"].nunique()
+    console.print(f"  {half}: {len(cases)} cases from {facts['source']}{doppler}")
+    console.print(f"    patients, {origin}: {', '.join(f'{n} {split}' for split, n in patients.items())}")
+    for notice in facts["notices"]:
+        console.print(f"Warning: {notice}")
 
 
 def _earlier_run(layout: Layout) -> Run | None:
@@ -135,7 +150,7 @@ def _refuse_other_settings(earlier: Run, study: Study, started: set[Half]) -> No
         )
 
 
-def _save_cases(layout: Layout, half: Half, cases: pd.DataFrame, *, must_match: bool) -> None:
+def save_cases(layout: Layout, half: Half, cases: pd.DataFrame, *, must_match: bool) -> None:
     """Save the cases under study codes for the book, and apart from them the key to ids and files."""
     cases = cases.rename_axis("row").reset_index()
     cases.insert(0, "case", [f"{CASE_PREFIX[half]}{number:03}" for number in cases.index + 1])
@@ -160,5 +175,6 @@ def _save_cases(layout: Layout, half: Half, cases: pd.DataFrame, *, must_match: 
         ["case", "patient_code", "patient", "row", "split", "fold", *files]
     ]
     write_sheet(key, layout.splits_file(half))
+    write_contact_sheets(half, cases.set_index("row"), layout, layout.review)
     examples = COHORTS[half].examples(coded.query("split == 'development'"), layout)
     write_groups(examples, layout.examples_file(half))

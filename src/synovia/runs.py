@@ -67,6 +67,7 @@ class Layout:
         self.phantoms = self.path / "phantoms"
         self.dense = self.path / "dense"
         self.review = self.path / "review"
+        self.reader_key = self.path / "grading" / "reader-key.json"
         self.book = self.path / "book"
 
     def cases_file(self, half: Half) -> Path:
@@ -129,8 +130,17 @@ class Run(Layout):
         """Refuse a run that has not finished, or that lacks ``half``."""
         if half and half not in self.study.halves:
             raise InputError(f"{self.path} has no {half} half. Run a study that has a '{half}' section.")
+        if half and self.trained_on:
+            raise InputError(
+                f"{self.path} is an evaluation, and holds no model. Name the run that was trained."
+            )
         if not self.record["finished"]:
             raise InputError(f"{self.path} is unfinished. Repeat its 'synovia run' command to carry on.")
+
+    @property
+    def trained_on(self) -> str | None:
+        """The source of the models' training data, if this folder only evaluates them on a new cohort."""
+        return self.record.get("trained_on")
 
     def source(self, half: Half) -> str:
         """Where a half's numbers are from: ``"phantoms"`` or the name of a data set."""
@@ -156,7 +166,8 @@ class Run(Layout):
 
     def files(self, half: Half) -> pd.DataFrame:
         """The paths of each ``case``'s own files. They can name patients, so the book never reads them."""
-        return pd.read_csv(self.splits_file(half), dtype=str).filter(regex="^case$|_file$")
+        key = pd.read_csv(self.splits_file(half), dtype=str)
+        return key[["case"]].join(key.filter(regex="_file$").map(Path, na_action="ignore"))
 
     def history(self, half: Half) -> pd.DataFrame:
         """A row per ``model``, ``fold`` and ``epoch``, with ``seconds`` and the learning curves.

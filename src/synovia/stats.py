@@ -56,30 +56,37 @@ def patient_weights(patients: int) -> np.ndarray:
 def percentile_estimate(values: np.ndarray, patients: int, confidence: float = CONFIDENCE) -> Estimate:
     """A statistic with its percentile interval, from its value under each column of ``patient_weights``.
 
-    There is no interval when the statistic is undefined in enough resamples to fill both tails, since
-    those could lie anywhere.
+    Plain percentiles are too narrow for few patients, so they are moved out as far as a t-interval lies
+    beyond a normal one. There is no interval when the statistic is undefined in enough resamples to fill
+    both tails, since those could lie anywhere.
     """
     value, resampled = float(values[0]), values[1:]
     if patients < FEWEST_TO_RESAMPLE or np.isnan(resampled).mean() > 1 - confidence:
         return Estimate(value, patients)
-    low, high = np.nanquantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2])
+    tail = stats.norm.sf(_reach(patients, confidence))
+    low, high = np.nanquantile(resampled, [tail, 1 - tail])
     return Estimate(value, patients, float(low), float(high))
 
 
 def spread_estimate(values: np.ndarray, patients: int, confidence: float = CONFIDENCE) -> Estimate:
     """As ``percentile_estimate``, but a t-interval from the resamples' spread.
 
-    It suits differences: it widens for few patients, and holds at the extreme confidence that many
+    It suits differences, since it holds at the extreme confidence that many
     comparisons call for, where too few resamples lie in the tails to give percentiles.
     """
     estimate = percentile_estimate(values, patients)
     if not estimate.has_interval:
         return estimate
-    spread = np.nanstd(values[1:]) * np.sqrt(patients / (patients - 1))
-    margin = float(stats.t.ppf((1 + confidence) / 2, patients - 1) * spread)
+    margin = float(_reach(patients, confidence) * np.nanstd(values[1:]))
     return replace(estimate, low=estimate.value - margin, high=estimate.value + margin)
 
 
 def corrected(comparisons: int) -> float:
     """The confidence for each of several intervals, so that all hold together (Bonferroni)."""
     return 1 - (1 - CONFIDENCE) / max(comparisons, 1)
+
+
+@lru_cache(maxsize=256)
+def _reach(patients: int, confidence: float) -> float:
+    """Half a t-interval's width, in standard deviations of the resamples."""
+    return float(stats.t.ppf((1 + confidence) / 2, patients - 1) * np.sqrt(patients / (patients - 1)))

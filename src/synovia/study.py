@@ -1,6 +1,7 @@
 """Turn a recipe or a study file, and any ``--set`` changes, into validated settings."""
 
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path, PureWindowsPath
 from typing import Any, get_args
 
@@ -8,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from synovia.errors import InputError, raise_problems, suggest
+from synovia.errors import InputError, list_problems, suggest
 from synovia.settings import HALVES, Study
 
 RECIPES = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.yml"))}
@@ -20,16 +21,12 @@ def load_study(study: str | Path, changes: Sequence[str] = ()) -> Study:
     """Read ``study``, a recipe's name or a YAML file, and apply ``changes`` such as ``grading.epochs=5``."""
     is_recipe = str(study) in RECIPES
     chosen: Tree = {"base": study} if is_recipe else _read_file(Path(study))
-    for change in changes:
-        chosen = _merge(chosen, _parse_change(change))
+    chosen = reduce(_merge, map(_parse_change, changes), chosen)
 
     names_a_sheet = any(isinstance(chosen.get(half), dict) and chosen[half].get("sheet") for half in HALVES)
     if names_a_sheet or not is_recipe:
         chosen = dict.fromkeys(HALVES) | chosen  # a section that is left out is not run
-    try:
-        settings = Study.model_validate(_with_base(chosen, study))
-    except ValidationError as error:
-        raise_problems([f"{study}: {_explain(details)}" for details in error.errors()])
+    settings = _validate(_with_base(chosen, study), study)
 
     if not settings.halves:
         raise InputError(
@@ -43,6 +40,19 @@ def load_study(study: str | Path, changes: Sequence[str] = ()) -> Study:
                 f"Set {half}.sheet, or remove the '{half}' section."
             )
     return settings
+
+
+def change_study(study: Tree, changes: Sequence[str]) -> Study:
+    """Apply ``changes`` to a study whose every setting is given already."""
+    return _validate(reduce(_merge, map(_parse_change, changes), study), "--set")
+
+
+def _validate(tree: Tree, origin: str | Path) -> Study:
+    try:
+        return Study.model_validate(tree)
+    except ValidationError as error:
+        problems = [f"{origin}: {_explain(details)}" for details in error.errors()]
+    raise InputError(list_problems(problems))
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -122,7 +132,7 @@ def _explain(details: ErrorDetails) -> str:
     key = ".".join(names)
     if details["type"] != "extra_forbidden":
         found = "" if isinstance(details["input"], dict) else f" is {details['input']!r}"
-        cause = "it needs three numbers" if details["type"] == "missing" else details["msg"]
+        cause = "it needs a number for each axis" if details["type"] == "missing" else details["msg"]
         return f"'{key}'{found}: {cause.removeprefix('Value error, ')}."
 
     section: type[BaseModel] = Study

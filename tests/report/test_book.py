@@ -81,7 +81,7 @@ def users_book(tmp_path_factory, make_run, phantom_book):
 
 def test_a_book_has_its_chapters_and_nothing_older(phantom_book):
     chapters = {path.stem for path in (PROJECT / "book").glob("*.py")}
-    assert set(pages(phantom_book)) == chapters | {"genindex", "search"}
+    assert set(pages(phantom_book)) == chapters - {"evaluation"} | {"genindex", "search"}
     assert not list(phantom_book.parent.glob(".book-*"))
 
 
@@ -110,7 +110,8 @@ def test_no_link_is_dead(phantom_book, users_book):
 
 
 def test_chapters_that_a_run_has_nothing_for_are_gone(users_book):
-    assert set(pages(users_book)) == {"index", "cohort", "segmentation", "genindex", "search"}
+    segmentation = {path.stem for path in (PROJECT / "book").glob("segmentation*.py")}
+    assert set(pages(users_book)) == {"index", "cohort", "genindex", "search"} | segmentation
     assert "On phantoms" not in pages(users_book)["index"]
 
 
@@ -175,5 +176,8 @@ def test_a_cell_that_raises_fails_the_build_with_its_error(tmp_path, make_run):
 
 
 def test_chapters_do_not_import_torch():
-    modules = "import synovia.report.grading, synovia.report.segmentation, synovia.report.provenance"
-    subprocess.run([sys.executable, "-c", f"{modules}, sys; assert 'torch' not in sys.modules"], check=True)
+    chapters = "".join(path.read_text("utf-8") for path in (PROJECT / "book").glob("*.py"))
+    imports = "\n".join(re.findall(r"(?m)^from synovia\S* import [\w, ]+$", chapters))
+    subprocess.run(
+        [sys.executable, "-c", f"{imports}\nimport sys; assert 'torch' not in sys.modules"], check=True
+    )

@@ -5,9 +5,9 @@ import pytest
 import SimpleITK as sitk
 
 from synovia import read_volume
-from synovia.data.volumes import Volume
+from synovia.data.volumes import Volume, volume_mm3
 from synovia.segmentation.metrics import dice
-from synovia.segmentation.preparation import Grid, volume_mm3
+from synovia.segmentation.preparation import Grid
 
 
 @pytest.mark.parametrize("axes", list(permutations(range(3))))

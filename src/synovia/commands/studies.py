@@ -1,4 +1,4 @@
-"""The commands that take a study."""
+"""The commands that prepare, train and test studies."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from synovia.commands.options import Changes, Overwrite, StudyName
+from synovia.commands.options import Changes, Overwrite, RunFolder, StudyName
 
 
 def run(
@@ -30,6 +30,43 @@ def run(
         raise
 
 
+def check(
+    study: StudyName,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the contact sheets.", show_default="runs/contact-sheets"),
+    ] = None,
+    changes: Changes = None,
+) -> None:
+    """Find every problem in a study's data, and estimate its time and memory."""
+    from synovia.study import load_study
+
+    settings = load_study(study, changes or [])
+
+    from synovia.checks.study import check_study
+
+    check_study(settings, out)
+
+
+def evaluate(
+    run: RunFolder,
+    sheet: Annotated[
+        Path, typer.Argument(metavar="SHEET", help="The new cohort, with its reference labels.")
+    ],
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    changes: Changes = None,
+) -> None:
+    """Score a run's models on a new cohort, and build a book of that."""
+    from synovia.runs import Run
+
+    trained = Run(run)
+
+    from synovia.evaluating import evaluate_run
+    from synovia.report.book import build_book
+
+    print(build_book(evaluate_run(trained, sheet, out, changes or [])))
+
+
 def densify(
     study: StudyName,
     out: Annotated[Path, typer.Option(help="The folder for the masks, their sheet and the contact sheets.")],
@@ -41,7 +78,7 @@ def densify(
 
     settings = load_study(study, changes or [])
 
-    from synovia.segmentation.densify import densify_study
+    from synovia.segmentation.densify.command import densify_study
 
     print(densify_study(settings, out, overwrite=overwrite))
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from synovia.data.dicom import Box
 from synovia.data.images import read_image
-from synovia.data.masks import _page_labels
+from synovia.data.masks import page_labels
 from synovia.data.reading import describe_shape
 from synovia.data.sheets import Sheet
 from synovia.data.volumes import read_stack
@@ -62,7 +62,7 @@ def prepare_view(
 
 def _read_outline(path: Path, grey: Path, shape: tuple[int, ...]) -> np.ndarray:
     """Where a mask holds any label, as a bool array (rows, columns)."""
-    labels = read_stack(path, _page_labels).values
+    labels = read_stack(path, page_labels).values
     if labels.shape[:3] != (1, *shape):
         found = labels.shape[1:3] if len(labels) == 1 else labels.shape[:3]
         raise InputError(

@@ -10,7 +10,7 @@ segmentation:
   window: 4
   feature_sizes: []
   windows: []
-  slices: {size: [96, 96], width: 0.25, epochs: 30}
+  slices: {size: [64, 64], width: 0.25, epochs: 40}
   flips: [lateral]
   folds: 2
   epochs: 6

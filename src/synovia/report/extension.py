@@ -24,6 +24,7 @@ from synovia.runs import PHANTOMS, Run
 from synovia.settings import HALVES
 
 KERNEL = "synovia-book"
+EVALUATION_CHAPTERS = {"index", "evaluation", "grading_subgroups", "grading_errors", "grading_attention"}
 
 
 def setup(app: Sphinx) -> None:
@@ -44,11 +45,13 @@ def read_chapter(text: str) -> NotebookNode:
 
 def chapters_left_out(run: Run) -> list[str]:
     """The chapters that a run has nothing for."""
-    absent = [half for half in HALVES if half not in run.study.halves]
-    left_out = [chapter.stem for half in absent for chapter in (PROJECT / "book").glob(f"{half}*.py")]
+    chapters = {chapter.stem for chapter in (PROJECT / "book").glob("*.py")}
+    absent = tuple(half for half in HALVES if half not in run.study.halves)
+    left_out = {chapter for chapter in chapters if chapter.startswith(absent)}
+    left_out |= chapters - EVALUATION_CHAPTERS if run.trained_on else {"evaluation"}
     if all(run.source(half) != PHANTOMS for half in run.study.halves):
-        left_out.append("phantoms")
-    return left_out
+        left_out.add("phantoms")
+    return sorted(left_out)
 
 
 def _start_build(app: Sphinx, config: Config) -> None:

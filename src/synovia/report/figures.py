@@ -65,7 +65,7 @@ def learning_curves(history: pd.DataFrame, score: str) -> Figure:
     for model, (loss_axes, score_axes) in zip(models, grid, strict=True):
         for axes, curve, name in ((loss_axes, "loss", "loss"), (score_axes, "score", score)):
             for _, fold in history[history["model"] == model].groupby("fold"):
-                _draw_fold(axes, fold, curve, colour(model))
+                draw_fold(axes, fold, curve, colour(model))
             axes.set_title(f"{label(model)}: {name}", loc="left")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
             axes.grid(axis="y")
@@ -110,34 +110,34 @@ def scans(panels: Mapping[str, Arrays], model: str | None = None) -> Figure:
     columns = ceil(len(panels) / rows)
     width = WIDTH / max(columns, 3)
     tallest = max(
-        _aspect(panel) * panel["image"].shape[0] / panel["image"].shape[1] for panel in panels.values()
+        pixel_aspect(panel) * panel["image"].shape[0] / panel["image"].shape[1] for panel in panels.values()
     )
     title_height = 0.15 + 0.17 * max(len(title.splitlines()) for title in panels)
     figure = Figure(figsize=(width * columns, rows * (width * min(tallest, 1.5) + title_height)))
     for index, (title, panel) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, columns, index)
-        axes.imshow(panel["image"], cmap="gray", aspect=_aspect(panel), interpolation="bilinear")
+        axes.imshow(panel["image"], cmap="gray", aspect=pixel_aspect(panel), interpolation="bilinear")
         axes.set_autoscale_on(False)
         if model:
-            _draw_outline(axes, panel["prediction"], colour(model), "solid")
+            draw_outline(axes, panel["prediction"], colour(model), "solid")
         if "reference" in panel:
-            _draw_outline(axes, panel["reference"], REFERENCE, "dashed")
+            draw_outline(axes, panel["reference"], REFERENCE, "dashed")
         axes.set_title(title, size=9)
         axes.set_axis_off()
     return figure
 
 
-def _aspect(panel: Arrays) -> float:
+def pixel_aspect(panel: Arrays) -> float:
     return float(panel.get("aspect", 1))
 
 
-def _draw_outline(axes: Axes, mask: np.ndarray, shade: str, dashes: str) -> None:
+def draw_outline(axes: Axes, mask: np.ndarray, shade: str, dashes: str) -> None:
     padded = np.pad(mask > 0, 1)  # so that an outline closes where it meets the picture's edge
     rows, columns = (np.arange(side) - 1 for side in padded.shape)
     axes.contour(columns, rows, padded, levels=[0.5], colors=shade, linewidths=1.4, linestyles=dashes)
 
 
-def _draw_fold(axes: Axes, fold: pd.DataFrame, curve: str, shade: str) -> None:
+def draw_fold(axes: Axes, fold: pd.DataFrame, curve: str, shade: str) -> None:
     kept, validation = fold[fold["kept"]], f"validation_{curve}"
     dots = "." if len(fold) == 1 else ""  # a line through one epoch would not show
     axes.plot(fold["epoch"], fold[f"train_{curve}"], f"{dots}:", color=shade, label="Training")

@@ -1,5 +1,6 @@
 """The settings, hardware and software behind a half's results."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,11 @@ UNLISTED = {"sheet", "columns", "dataset"}
 def settings_table(run: Run, half: Half) -> pd.DataFrame:
     """The settings under their names in a study file, in two columns of pairs. No path is shown."""
     settings = {"seed": run.study.seed} | run.study.half(half).model_dump(exclude=UNLISTED, exclude_none=True)
+    slices = settings.pop("slices", {})
+    if run.table(half, "densifying") is not None:
+        settings |= {f"slices.{name}": value for name, value in slices.items()}
+    if not any(settings.get("spacing_mm", [])):
+        settings.pop("spacing_mm", None)
     if run.record[half]["split_from_sheet"]:
         settings = {name: value for name, value in settings.items() if not name.endswith("_share")}
         settings["split"] = "from the sheet"
@@ -42,5 +48,7 @@ def _written(value: object) -> str:
     if isinstance(value, Path):
         return "from a local file"
     if isinstance(value, list | tuple):
-        return ", ".join(map(str, value)) or "none"
+        return ", ".join(map(_written, value)) or "none"
+    if value is None or isinstance(value, bool):
+        return json.dumps(value)
     return str(value)

@@ -6,13 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from synovia.project import PROJECT
-from synovia.report import page
 from synovia.report.cohort import Cohort
 from synovia.report.style import SPLITS, counted, label, number, span, with_interval
 from synovia.runs import Run
 from synovia.settings import Half
-from synovia.stats import CONFIDENCE, Estimate
+from synovia.stats import Estimate, corrected
 
 
 class Results(ABC):
@@ -22,7 +20,6 @@ class Results(ABC):
     score: str  # the headline score's name
     paper_model: str  # the model that the paper proposes
     other_scores: dict[str, str]  # by column, the names of the scores that stand beside the headline
-    quoted_scores: dict[str, str]  # likewise, for the scores that the paper gives
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -87,7 +84,7 @@ class Results(ABC):
         others = [model for model in self.models if model != self.best]
         if not others:
             return ["This run has one model. Name more in the study, and they are compared here."]
-        confidence = 1 - (1 - CONFIDENCE) / len(others)  # Bonferroni
+        confidence = corrected(len(others))
         sentences = []
         for other in others:
             gap = self.difference(self.cases(self.best), self.cases(other), confidence)
@@ -149,28 +146,6 @@ class Results(ABC):
             f"The best epoch was the last in {unfinished} of {counted(len(last_epochs), 'training')}, "
             "so more epochs might raise the scores."
         )
-
-    def paper_table(self) -> pd.DataFrame:
-        """This run's held-out scores, each followed by the paper's where it gives them."""
-        quoted = pd.read_csv(PROJECT / "data" / "quoted" / f"{self.half}.csv", index_col=["model", "split"])
-        rows = []
-        for split in self.splits:
-            for model in dict.fromkeys([*self.models, self.paper_model]):
-                origins = {}
-                if model in self.models:
-                    origins[f"This run: {self.cohort.source}"] = self.scores(self.cases(model, split))
-                if (model, split) in quoted.index:
-                    origins[page.QUOTED] = quoted.loc[(model, split)]
-                rows += [
-                    [
-                        label(model),
-                        SPLITS[split],
-                        origin,
-                        *(number(scores[key]) for key in self.quoted_scores),
-                    ]
-                    for origin, scores in origins.items()
-                ]
-        return pd.DataFrame(rows, columns=["Model", "Set", "Source", *self.quoted_scores.values()])
 
     def _marked(self, model: str) -> str:
         return label(model) + (" ★" if model == self.best else "")

@@ -5,12 +5,13 @@ import pandas as pd
 import torch
 
 from synovia.data.cohorts import load_prepared
+from synovia.data.volumes import volume_mm3
 from synovia.devices import choose_device, mixed_precision
 from synovia.runs import Run, write_groups, write_table
 from synovia.segmentation.cohort import read_case, widest_frame
 from synovia.segmentation.metrics import dice, distance_scores, overlap_scores
 from synovia.segmentation.model import build_study_network
-from synovia.segmentation.preparation import Grid, volume_mm3
+from synovia.segmentation.preparation import Grid
 from synovia.training import load_weights
 
 

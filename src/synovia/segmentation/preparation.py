@@ -7,10 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from synovia.data.volumes import Volume, volume_mm3
+from synovia.data.volumes import Volume
 from synovia.settings import Segmentation
-
-__all__ = ["Grid", "volume_mm3"]
 
 
 @dataclass(frozen=True)

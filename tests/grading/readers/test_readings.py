@@ -3,7 +3,6 @@ import pytest
 
 from synovia.errors import InputError
 from synovia.grading.readers import add_readings, simulate_readings, write_reading_pages
-from synovia.grading.readers.key import key_file
 from synovia.runs import Run
 
 
@@ -130,6 +129,6 @@ def test_real_readings_replace_simulated_ones_for_good(run, pages, answers, save
 
 def test_a_lost_key_does_not_start_the_study_afresh(run, pages, answers, save, tmp_path):
     add_readings(run, [save(answers(pages[0]))])
-    key_file(run).unlink()
+    run.reader_key.unlink()
     with pytest.raises(InputError, match="missing or damaged"):
         write_reading_pages(run, tmp_path / "again", juniors=["Bo"], seniors=[])

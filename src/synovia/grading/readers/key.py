@@ -5,7 +5,6 @@ a page stays valid however long a reader keeps it.
 """
 
 from datetime import datetime
-from pathlib import Path
 from typing import Literal
 
 import pandas as pd
@@ -48,12 +47,8 @@ class Entry(BaseModel):
 _ENTRIES = TypeAdapter(list[Entry])
 
 
-def key_file(run: Run) -> Path:
-    return run.path / "grading" / "reader-key.json"
-
-
 def read_key(run: Run) -> list[Entry]:
-    path = key_file(run)
+    path = run.reader_key
     if not path.exists() and not has_real_readings(run):
         return []
     try:
@@ -66,9 +61,9 @@ def read_key(run: Run) -> list[Entry]:
 
 
 def write_key(run: Run, entries: list[Entry]) -> None:
-    partial = key_file(run).with_suffix(".partial")
+    partial = run.reader_key.with_suffix(".partial")
     partial.write_bytes(_ENTRIES.dump_json(entries, indent=1, exclude_none=True))
-    partial.replace(key_file(run))
+    partial.replace(run.reader_key)
 
 
 def has_real_readings(run: Run) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from synovia.report.figures import INK, REFERENCE, WIDTH, Arrays, _aspect, _draw_fold, _draw_outline
+from synovia.report.figures import INK, REFERENCE, WIDTH, Arrays, draw_fold, draw_outline, pixel_aspect
 from synovia.report.style import CYAN, GREY, colour, label
 from synovia.stats import Estimate
 
@@ -22,7 +22,7 @@ def dice_curves(history: pd.DataFrame, models: list[str]) -> Figure:
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for index, (model, axes) in enumerate(zip(models, panels, strict=False)):
         for _, fold in history[history["model"] == model].groupby("fold"):
-            _draw_fold(axes, fold, "score", colour(model))
+            draw_fold(axes, fold, "score", colour(model))
         for line in axes.lines:
             line.set(linewidth=1.1, markersize=4)
         axes.set_title(label(model), loc="left")
@@ -43,17 +43,17 @@ def dice_curves(history: pd.DataFrame, models: list[str]) -> Figure:
 def outline_grid(outlines: Mapping[str, Mapping[str, Arrays]]) -> Figure:
     """A row of titled frames for each model. All outlines share a colour that shows on grey."""
     first = next(iter(outlines.values())).values()
-    tallest = max(_aspect(frame) * frame["image"].shape[0] / frame["image"].shape[1] for frame in first)
+    tallest = max(pixel_aspect(frame) * frame["image"].shape[0] / frame["image"].shape[1] for frame in first)
     height = min(tallest * WIDTH / 3, TALLEST_FRAME)
     width = max(height / tallest, 2.1)  # room for a title
     figure = Figure(figsize=(min(0.5 + width * len(first), WIDTH), len(outlines) * max(height + 0.3, 1.2)))
     grid = figure.subplots(len(outlines), len(first), squeeze=False)
     for row, (model, frames) in zip(grid, outlines.items(), strict=True):
         for axes, (title, frame) in zip(row, frames.items(), strict=True):
-            axes.imshow(frame["image"], cmap="gray", aspect=_aspect(frame), interpolation="bilinear")
+            axes.imshow(frame["image"], cmap="gray", aspect=pixel_aspect(frame), interpolation="bilinear")
             axes.set_autoscale_on(False)
-            _draw_outline(axes, frame["prediction"], CYAN, "solid")
-            _draw_outline(axes, frame["reference"], REFERENCE, "dashed")
+            draw_outline(axes, frame["prediction"], CYAN, "solid")
+            draw_outline(axes, frame["reference"], REFERENCE, "dashed")
             axes.set_title(title, size=8.5)
             axes.set(xticks=[], yticks=[], frame_on=False)
         row[0].set_ylabel(label(model).replace(" (", "\n("), weight="bold")

@@ -156,8 +156,8 @@ def feature_figure(maps: Mapping[str, np.ndarray], model: str) -> Figure:
             axes.set_autoscale_on(False)
             axes.set_title(title, size=9)
             axes.set_axis_off()
-    figures._draw_outline(grid[1, 0], maps["prediction"], CYAN, "solid")
-    figures._draw_outline(grid[1, 0], maps["reference"], figures.REFERENCE, "dashed")
+    figures.draw_outline(grid[1, 0], maps["prediction"], CYAN, "solid")
+    figures.draw_outline(grid[1, 0], maps["reference"], figures.REFERENCE, "dashed")
     return figure
 
 

@@ -19,7 +19,7 @@ class SegmentationResults(Results):
     half = "segmentation"
     score = "mean Dice"
     paper_model = "swindaf3d"
-    other_scores = quoted_scores = MARKED_SCORES
+    other_scores = MARKED_SCORES
 
     def estimate(self, cases: pd.DataFrame) -> Estimate:
         return patient_mean(cases["scan_dice"], cases["patient"]).within(0, 1)

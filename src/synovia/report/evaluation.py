@@ -1,0 +1,37 @@
+"""The chapter of ``synovia evaluate``: trained models on a cohort that is new to them."""
+
+from synovia.report import page
+from synovia.report.grading import performance
+from synovia.report.grading.results import GradingResults
+from synovia.report.segmentation.results import SegmentationResults
+from synovia.runs import PHANTOMS, Run
+
+
+def trained_elsewhere(run: Run) -> str:
+    """Where an evaluation's models come from; nothing for a study of its own."""
+    if not run.trained_on:
+        return ""
+    source = PHANTOMS if run.trained_on == PHANTOMS else f"“{run.trained_on}”"
+    return f"The models were trained and chosen on {source}. Every case here is a test case."
+
+
+def show_scores(results: SegmentationResults | GradingResults) -> None:
+    if isinstance(results, SegmentationResults):
+        results.show_test_scores("test")
+    else:
+        page.table(results.test_table(), results.test_caption())
+    if len(results.models) > 1:
+        page.say(*results.comparison())
+
+
+def show_cases(results: SegmentationResults | GradingResults) -> None:
+    if isinstance(results, SegmentationResults):
+        page.say(results.spread())
+        results.show_cases()
+        results.show_all_outlines()
+    else:
+        page.say(results.errors())
+        performance.show_confusion(results)
+        performance.show_roc(results)
+        page.say(performance.calibration(results))
+        performance.show_calibration(results)
