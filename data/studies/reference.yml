@@ -1,15 +1,20 @@
-# The study behind data/reference/: phantom cohorts of the papers' sizes, and about half an hour of
-# training for each half on 2 cores.
+# The study behind data/reference/: every analysis of both papers, on phantoms, with training cut short so
+# that it takes about half an hour on 2 cores.
 base: demo
 phantoms:
-  volumes: {patients: 19, count: 102, size: [32, 128, 128]}
-  views: {patients: 312, count: 1248}
+  volumes: {patients: 19, count: 57, size: [32, 96, 96], outlined_every: 4}
+  views: {patients: 160, count: 640}
 segmentation:
-  size: [24, 64, 64]
+  window: 7
+  feature_sizes: [24, 36, 48, 60]
+  windows: [3, 5, 7, 9]
   folds: 2
-  epochs: 30
+  epochs: 14
 grading:
-  size: 224
+  size: 96
+  ordinal_weights: [0, 0.5, 1]
   folds: 1
-  epochs: 7
+  epochs: 3
   batch_size: 16
+  learning_rate: 0.0002
+  warmup_epochs: 0.5
