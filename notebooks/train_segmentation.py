@@ -44,9 +44,10 @@ run.cases("segmentation").groupby(["split", "fold"]).agg(
 # %% [markdown]
 # ## Training
 #
-# The loss is Dice plus binary cross-entropy. SwinDAF3D adds the same for eight inner outputs during
-# training, so its training loss lies well above its validation loss. The score is Dice, and the weights of
-# the epoch with the best validation score are kept. A fold that is trained already is only read back.
+# The loss is Dice plus binary cross-entropy. DAF3D and SwinDAF3D add the same for eight inner outputs
+# during training, so their training loss lies well above their validation loss. The score is Dice, and the
+# weights of the epoch with the best validation score are kept. A fold that is trained already is only read
+# back.
 
 # %%
 history, scores = train_fold(run, "segmentation", network, fold, segmentation_task)

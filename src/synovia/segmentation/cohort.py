@@ -21,7 +21,7 @@ from synovia.data.sheets import Sheet
 from synovia.data.volumes import Volume, read_volume, volume_mm3
 from synovia.errors import InputError
 from synovia.runs import Groups, Layout
-from synovia.segmentation.densify.frames import is_reversed
+from synovia.segmentation.densify.frames import is_reversed, sliced_across
 from synovia.segmentation.densify.origins import origin_of
 from synovia.segmentation.densify.rows import read_labelled_frames, refuse_tested_teachers
 from synovia.segmentation.model import build_study_network
@@ -76,8 +76,14 @@ def read_cohort(
         scan, reference = read_case(image, mask, settings)
         if complete_mask:
             read_outline(complete_mask, scan, settings)  # so that a fault in it shows before any training
-        kept = grid.cropped(reference, scan)
-        areas, reverse = np.count_nonzero(grid.upright(reference, scan), axis=(1, 2)), is_reversed(grid, scan)
+        upright, kept = grid.upright(reference, scan), grid.cropped(reference, scan)
+        if across := sliced_across(upright):
+            raise InputError(
+                f"{mask} is outlined in separate slices along axis {grid.axes[across]}, but sweep_axis is "
+                f"{grid.axes[0]}, so the slices between would be taken for empty. Set sweep_axis: "
+                f"{grid.axes[across]}, and beam_axis to match, or outline this scan frame by frame."
+            )
+        areas, reverse = np.count_nonzero(upright, axis=(1, 2)), is_reversed(grid, scan)
         spacing = scan.reoriented(grid.orientation).spacing_mm
         return {
             "image": grid.image(scan),

@@ -8,7 +8,7 @@ import pingouin
 from numpy.typing import ArrayLike
 from scipy import integrate, stats
 
-from synovia.stats import CONFIDENCE, Estimate, patient_mean
+from synovia.stats import CONFIDENCE, Estimate, corrected, patient_mean
 
 ALPHA = 1 - CONFIDENCE
 DIGITS = 9  # differences that agree this far are equal; the rest is floating-point noise
@@ -45,7 +45,7 @@ def effect_size(differences: ArrayLike) -> float:
 
 def patient_test(differences: ArrayLike, patients: ArrayLike, comparisons: int = 1) -> PairedTest:
     """The paired t-test on patients' means of the cases' ``differences``, as one of ``comparisons``."""
-    difference = patient_mean(differences, patients, 1 - ALPHA / comparisons)
+    difference = patient_mean(differences, patients, corrected(comparisons))
     means = pd.Series(np.asarray(differences, float)).groupby(np.asarray(patients)).mean()
     effect = effect_size(means)
     if not difference.has_interval:

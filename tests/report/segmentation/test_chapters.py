@@ -159,3 +159,10 @@ def test_a_steady_shortfall_in_volume_is_named_with_the_volumes_left_out(make):
 def test_the_statistics_need_no_torch():
     code = "import sys, synovia.report.segmentation.comparisons; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_scores_against_filled_in_references_say_so(make):
+    results = SegmentationResults(make(traits={"labelled_frames": ["0 8", None, None]}))
+    sentence = "The reference is model-labelled between its drawn frames in 6 of 18 volumes."
+    assert results.finding().endswith(sentence)
+    assert sentence in Comparisons(results).answer()

@@ -3,6 +3,7 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image, ImageColor
 
+from synovia.data.cohorts import ALL_HELD_OUT
 from synovia.errors import InputError
 from synovia.pictures import CYAN, YELLOW
 from synovia.runs import Layout
@@ -77,6 +78,10 @@ def test_a_patient_who_taught_cannot_move_to_the_test_set_even_renamed(sparse, f
     out.save(rows[["patient", "image", "mask", "split"]])
     with pytest.raises(InputError, match="'somebody' is in the test set, but their outlines taught"):
         out.read()
+
+    # As a new cohort that is only scored, nobody is trained on, so nothing can leak.
+    settings = out.study().segmentation.model_copy(update=ALL_HELD_OUT | {"densify": False})
+    assert set(read_cohort(out.sheet, settings, 0, Layout(tmp_path))[0]["split"]) == {"test"}
 
 
 def test_nothing_is_replaced_unasked_and_inputs_never(sparse, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synovia.segmentation.densify.frames import Outlines, looks_sparse, parse_frames
+from synovia.segmentation.densify.frames import Outlines, looks_sparse, parse_frames, sliced_across
 
 
 def areas(pattern):
@@ -72,3 +72,22 @@ def test_a_list_that_fits_both_ways_needs_the_other_rows_to_agree(usual):
     assert list(outlines.drawn({1})) == [1, 2, 3, 4, 5]
     with pytest.raises(ValueError, match="do not settle"):
         outlines.drawn(usual)
+
+
+@pytest.mark.parametrize(
+    ("kept", "axis"),
+    [
+        (np.s_[:, ::4], 1),
+        (np.s_[:, :, 9], 2),
+        (np.s_[:, :, [4, 5, 9, 10, 14, 15]], 2),
+        (np.s_[::4], None),
+        (np.s_[:, 9:11], None),
+        (np.s_[:, 9, 9], None),
+        (np.s_[:0], None),
+        (np.s_[:], None),
+    ],
+)
+def test_slices_across_the_sweep_are_told_from_thin_and_whole_shapes(kept, axis):
+    mask = np.zeros((20, 20, 20), bool)
+    mask[kept] = True
+    assert sliced_across(mask & (np.linalg.norm(np.indices(mask.shape) - 10, axis=0) < 8)) == axis

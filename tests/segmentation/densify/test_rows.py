@@ -62,3 +62,43 @@ def test_an_empty_mask_among_sparse_ones_is_pointed_out(sparse):
     sparse.change(rows["mask"][2], lambda mask: mask * 0)
     sparse.save(rows)
     assert "empty and list no frames, the first in row 4" in sparse.read()[1]["notices"][1]
+
+
+def keep_only(sparse, name, kept):
+    def change(mask):
+        voxels = np.zeros(mask.GetSize()[::-1], np.uint8)
+        voxels[kept] = sitk.GetArrayFromImage(mask)[kept]
+        changed = sitk.GetImageFromArray(voxels)
+        changed.CopyInformation(mask)
+        return changed
+
+    sparse.change(name, change)
+
+
+def test_a_mask_that_is_sparse_along_another_axis_is_not_taken_for_dense(sparse):
+    rows = sparse.rows()
+    sparse.save(rows.assign(mask=rows["complete_mask"], labelled_frames=""))
+    keep_only(sparse, rows["complete_mask"][2], np.s_[:, :, ::4])
+    with pytest.raises(InputError, match=r"row 4: .* separate slices along axis 2.* Set sweep_axis: 2"):
+        sparse.read()
+    cases, facts = sparse.read("segmentation.sweep_axis=2")
+    assert facts["sparse_rows"] == [4]
+    assert {int(frame) % 4 for frame in cases["labelled_frames"][4].split()} == {0}
+
+
+def test_a_small_mask_among_complete_ones_is_not_filled_in_on_a_guess(sparse):
+    rows = sparse.rows()
+    dense = rows.assign(mask=rows["complete_mask"], labelled_frames="")
+    keep_only(sparse, rows["complete_mask"][2], np.s_[6])
+    sparse.save(dense)
+    with pytest.raises(InputError, match=r"row 4: .* could be sparse"):
+        sparse.read()
+    sparse.save(dense.assign(labelled_frames=["", "", "all", "", "", ""]))
+    assert sparse.read()[1]["sparse_rows"] == []
+
+    dense.loc[0, ["mask", "labelled_frames"]] = rows.loc[0, ["mask", "labelled_frames"]]
+    sparse.save(dense)
+    _, facts = sparse.read()
+    assert facts["sparse_rows"] == [2, 4]
+    assert "by shape alone for row 4" in facts["notices"][0]
+    assert "count as complete" in facts["notices"][1]

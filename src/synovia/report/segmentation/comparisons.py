@@ -9,7 +9,8 @@ from synovia.report.segmentation import charts
 from synovia.report.segmentation.folds import FoldTests, fold_scores, p_value
 from synovia.report.segmentation.results import SegmentationResults
 from synovia.report.style import counted, label, number, with_interval
-from synovia.segmentation.statistics import ALPHA, patient_test
+from synovia.segmentation.statistics import patient_test
+from synovia.stats import corrected
 
 
 class PatientTests:
@@ -53,7 +54,7 @@ class PatientTests:
             ]
             for other, test in self.tests.items()
         ]
-        lead = f"Lead in Dice ({100 * (1 - ALPHA / self.comparisons):.4g}% interval)"
+        lead = f"Lead in Dice ({100 * corrected(self.comparisons):.4g}% interval)"
         return pd.DataFrame(
             rows, columns=[f"{label(self.best)} against", lead, "Effect size", "p", "Corrected p"]
         )
@@ -82,6 +83,7 @@ class Comparisons:
         return [
             f"On {source}, in the test set, {self.test.verdict()}.",
             f"That rests on {self.test.size}.",
+            self.results.model_labelled(),
             f"In the out-of-fold scores, {self.out_of_fold.verdict()}.",
         ]
 

@@ -1,20 +1,15 @@
 """Where the reference masks come from: drawn in every frame, or in some and filled in by a model."""
 
-from collections.abc import Mapping
-
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
 
-from synovia.report import figures, page
+from synovia.report import page
 from synovia.report.cohort import Cohort
-from synovia.report.style import CYAN, SPLITS, counted, label, number, span, with_interval
+from synovia.report.segmentation.label_figures import sparse_and_dense, three_planes
+from synovia.report.segmentation.results import filled_in
+from synovia.report.style import SPLITS, counted, label, number, span, with_interval
 from synovia.runs import Run
 from synovia.stats import Estimate, patient_mean
 
-PLANES = {"": "one frame", "across_": "across the frames", "above_": "from above"}
 METHODS = {
     "interpolation": "Plain interpolation",
     "network": "UNet++ alone",
@@ -28,7 +23,9 @@ CHECKS = {
 WIDER_GAP = "Hiding a frame doubles the gap, which hurts interpolation most, so it overstates any gain."
 CHOICES = {
     "Frames with no outline": "Unknown, and never taught as empty, unless the sheet lists them as looked at.",
-    "Who teaches": "Development patients only. A fifth of them are kept back to pick the best epoch.",
+    "Who teaches": "Development patients only. A fifth of them are kept back to pick the best epoch. "
+    "They shape each other's masks across folds, so out-of-fold scores are less independent than test "
+    "scores.",
     "Drawn frames": "They stay exactly as drawn.",
     "Between drawn frames": "The network's errors on the two nearest drawn frames are interpolated and "
     "taken off its prediction. Pieces that touch no drawn outline are dropped.",
@@ -44,8 +41,7 @@ class Labels:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.cohort = Cohort(run, "segmentation")
-        cases = self.cohort.cases
-        filled = cases[cases.reindex(columns=["labelled_frames"])["labelled_frames"].notna()]
+        filled = filled_in(self.cohort.cases)
         scores = run.table("segmentation", "densifying")
         self.filled = filled if scores is None else filled.merge(scores, on="case")
         self.is_densified = scores is not None and len(self.filled) > 0
@@ -109,7 +105,7 @@ class Labels:
             page.left_out("pictures in three planes", "Repeat its 'synovia run' command to add them.")
             return
         page.figure(
-            _three_planes(whole),
+            three_planes(whole),
             "After the paper's Figure 1: development volumes as the networks see them, cut in three planes "
             "where the reference (dashed yellow) is largest. The sweep runs left to right in the middle "
             f"column, and downwards in the last. {self.cohort.credit}",
@@ -126,7 +122,7 @@ class Labels:
             page.scans_withheld()
         else:
             page.figure(
-                _sparse_and_dense(self.run.pictures("segmentation", "densifying")),
+                sparse_and_dense(self.run.pictures("segmentation", "densifying")),
                 "After the paper's Figure 2: drawn outlines in yellow, model-labelled ones in blue. "
                 "Left, a cut across the frames before and after filling; right, frames around the largest "
                 f"outline that the model made. {self.cohort.credit}",
@@ -228,57 +224,3 @@ def _gain(cases: pd.DataFrame, check: str) -> Estimate:
 def _drawn_row(model: str, cases: pd.DataFrame) -> list[str]:
     means = [_mean(cases, "scan_dice"), _mean(cases, "outlined_dice")]
     return [label(model), *map(with_interval, [*means, _difference(cases, "outlined_dice", "scan_dice")])]
-
-
-def _three_planes(volumes: Mapping[str, figures.Arrays]) -> Figure:
-    first = next(iter(volumes.values()))
-    widths = [_width(first[f"{plane}image"], first[f"{plane}aspect"]) for plane in PLANES]
-    figure, grid = _picture_grid(len(volumes), widths)
-    for (case, arrays), row in zip(volumes.items(), grid, strict=True):
-        for (plane, name), axes in zip(PLANES.items(), row, strict=True):
-            _show(axes, arrays[f"{plane}image"], arrays[f"{plane}aspect"], f"{case}: {name}")
-            figures.draw_outline(axes, arrays[f"{plane}reference"], figures.REFERENCE, "dashed")
-    return figure
-
-
-def _sparse_and_dense(volumes: Mapping[str, figures.Arrays]) -> Figure:
-    first = next(iter(volumes.values()))
-    frames = max(len(arrays["numbers"]) for arrays in volumes.values())
-    across, along = (
-        _width(first["across_image"], first["across_aspect"]),
-        _width(first["image"][0], first["aspect"]),
-    )
-    figure, grid = _picture_grid(len(volumes), [across] * 2 + [along] * frames)
-    for (case, arrays), (sparse, dense, *others) in zip(volumes.items(), grid, strict=True):
-        is_drawn = arrays["is_drawn"]
-        tint = np.where(is_drawn[:, None], to_rgba(figures.REFERENCE, 0.9), to_rgba(CYAN, 0.6))  # (frames, 4)
-        for axes, title, shown in ((sparse, f"{case}: sparse", is_drawn), (dense, "dense", True)):
-            _show(axes, arrays["across_image"], arrays["across_aspect"], title)
-            painted = (arrays["across_mask"] & shown)[..., None] * tint
-            axes.imshow(painted, aspect=float(arrays["across_aspect"]), interpolation="nearest")
-        for axes, frame, image, mask in zip(
-            others, arrays["numbers"], arrays["image"], arrays["mask"], strict=False
-        ):
-            origin, shade = ("drawn", figures.REFERENCE) if is_drawn[frame] else ("model", CYAN)
-            _show(axes, image, arrays["aspect"], f"frame {frame}: {origin}")
-            figures.draw_outline(axes, mask, shade, "dashed" if is_drawn[frame] else "solid")
-    return figure
-
-
-def _width(image: np.ndarray, aspect: np.ndarray) -> float:
-    """A picture's width over its height, within what a page can hold."""
-    return float(np.clip(image.shape[1] / (image.shape[0] * aspect), 0.8, 2.5))
-
-
-def _picture_grid(rows: int, widths: list[float]) -> tuple[Figure, np.ndarray]:
-    figure = Figure(figsize=(figures.WIDTH, rows * (min(figures.WIDTH / sum(widths), 2.2) + 0.25)))
-    grid = figure.subplots(rows, len(widths), width_ratios=widths, squeeze=False)
-    for axes in grid.flat:
-        axes.set_axis_off()
-    return figure, grid
-
-
-def _show(axes: Axes, image: np.ndarray, aspect: np.ndarray, title: str) -> None:
-    axes.imshow(image, cmap="gray", aspect=float(aspect), interpolation="bilinear")
-    axes.set_autoscale_on(False)
-    axes.set_title(title, size=9)

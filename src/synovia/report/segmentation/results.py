@@ -35,6 +35,19 @@ class SegmentationResults(Results):
     def scores(self, cases: pd.DataFrame) -> dict[str, float]:
         return {column: patient_mean(cases[column], cases["patient"]).value for column in self.other_scores}
 
+    def finding(self, split: str = "test") -> str:
+        return " ".join(filter(None, [super().finding(split), self.model_labelled(split)]))
+
+    def model_labelled(self, split: str = "test") -> str:
+        """Says so if a split's references were partly filled in by a model."""
+        cases = self.cases(self.best, split)
+        if not (filled := len(filled_in(cases))):
+            return ""
+        return (
+            f"The reference is model-labelled between its drawn frames in {filled:,} of "
+            f"{counted(len(cases), 'volume')}."
+        )
+
     def reservation(self, estimate: Estimate) -> str:
         return "" if estimate.has_interval else "One patient is too few for an interval."
 
@@ -137,13 +150,18 @@ class SegmentationResults(Results):
         }
 
     def _outline_caption(self, subject: str) -> str:
-        networks = len(self.run.study.models(self.half))
-        rule = "the networks' mean Dice" if networks > 1 else "Dice"
+        first, *others = self.run.study.models(self.half)
+        rule = "the networks' mean Dice" if others else f"the Dice of {label(first)}"
         return (
             f"{subject} (solid) and the reference (dashed yellow), in test volumes ranked by {rule}. Each "
             "picture is the frame with the largest reference outline; Dice is for the whole volume. "
             f"{self.cohort.credit}"
         )
+
+
+def filled_in(cases: pd.DataFrame) -> pd.DataFrame:
+    """The cases whose masks were drawn in some frames only."""
+    return cases[cases.reindex(columns=["labelled_frames"])["labelled_frames"].notna()]
 
 
 def _mean_of_known(cases: pd.DataFrame, column: str) -> str:

@@ -92,14 +92,39 @@ def looks_sparse(areas: np.ndarray) -> bool:
     They do if they are very few, lie mostly in short runs between gaps, or make three sizeable pieces.
     One or two long pieces, with any specks beside them, are a dense mask.
     """
-    runs = [run for (run,) in ndimage.find_objects(ndimage.label(areas)[0])]
-    lengths = np.array([run.stop - run.start for run in runs])
+    runs = _runs(areas)
     if len(runs) < 2:
-        return bool(0 < lengths.sum() <= min(SHORT_RUN, FEW_FRAMES * len(areas)))
-    widest_gap = max(after.start - before.stop for before, after in pairwise(runs))
-    in_short_runs = lengths[lengths <= min(SHORT_RUN, widest_gap)].sum()
-    sizeable = sum(areas[run].max() >= SIZEABLE * areas.max() for run in runs)
-    return bool(2 * in_short_runs > lengths.sum() or sizeable >= 3)
+        return bool(0 < np.count_nonzero(areas) <= min(SHORT_RUN, FEW_FRAMES * len(areas)))
+    sizeable = [run for run in runs if areas[run].max() >= SIZEABLE * areas.max()]
+    return skips_frames(areas) or len(sizeable) >= 3
+
+
+def skips_frames(areas: np.ndarray) -> bool:
+    """Whether most outlined frames lie in short runs between gaps: the surest sign of a sparse mask."""
+    runs = _runs(areas)
+    lengths = np.array([run.stop - run.start for run in runs])
+    widest_gap = max((after.start - before.stop for before, after in pairwise(runs)), default=0)
+    return bool(2 * lengths[lengths <= min(SHORT_RUN, widest_gap)].sum() > lengths.sum())
+
+
+def sliced_across(mask: np.ndarray) -> int | None:
+    """The axis of ``mask`` (frames, rows, columns), 1 or 2, along which it is sparse though it seems dense.
+
+    That takes single slices, or three or more short runs, since a whole shape can be thin too.
+    """
+    filled = [np.asarray(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    for axis, other in ((1, 2), (2, 1)):
+        lengths = [run.stop - run.start for run in _runs(filled[axis])]
+        is_broad = all(
+            filled[side].sum() > SHORT_RUN and not skips_frames(filled[side]) for side in (0, other)
+        )
+        if (
+            is_broad
+            and max(lengths) <= (SHORT_RUN if len(lengths) >= 3 else 1)
+            and looks_sparse(filled[axis])
+        ):
+            return axis
+    return None
 
 
 def is_reversed(grid: Grid, scan: Volume) -> bool:
@@ -111,3 +136,7 @@ def is_reversed(grid: Grid, scan: Volume) -> bool:
 def renumbered(frames: Sequence[int] | np.ndarray, count: int, *, reverse: bool) -> list[int]:
     """Turn frame numbers from the file's order to the upright one, or back."""
     return sorted(int(count - 1 - frame if reverse else frame) for frame in frames)
+
+
+def _runs(areas: np.ndarray) -> list[slice]:
+    return [run for (run,) in ndimage.find_objects(ndimage.label(areas)[0])]

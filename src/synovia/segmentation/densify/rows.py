@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from synovia.checks.listing import describe_rows
 from synovia.data.cohorts import load_prepared
 from synovia.data.sheets import Sheet
 from synovia.errors import raise_problems
@@ -13,9 +14,12 @@ from synovia.segmentation.densify.frames import (
     Outlines,
     parse_frames,
     renumbered,
+    skips_frames,
     usual_first_numbers,
 )
 from synovia.segmentation.densify.origins import origin_of, read_origins
+
+IF_COMPLETE = f"If the mask is complete as it is, write '{EVERY_FRAME}' in a column labelled_frames."
 
 
 def read_labelled_frames(
@@ -49,41 +53,68 @@ def read_labelled_frames(
             if not densify:
                 problems.append(
                     f"{sheet.path}, row {row}: {cases.loc[row, 'mask_file']} is outlined in only "
-                    f"{len(drawn)} separate frame(s) of {count}, and training would take the others for "
-                    "empty. Fill them in with 'synovia densify', or set densify: true. If the mask is "
-                    f"complete as it is, write '{EVERY_FRAME}' in a column labelled_frames."
+                    f"{len(drawn)} separate frame(s) of {count}, and the others would be taken for "
+                    f"empty. Fill them in with 'synovia densify'. {IF_COMPLETE}"
                 )
-    blank = [
-        row for row, found in outlines.items() if not (found.areas.any() or found.listed or row in origins)
-    ]
-    return labelled, sparse, _notices(sheet.path, sparse, blank, len(cases))
+    given = {row: found for row, found in outlines.items() if row not in origins}
+    if densify:
+        problems += [
+            f"{sheet.path}, row {row}: {cases.loc[row, 'mask_file']} could be sparse, or like the other "
+            f"masks it could be complete. {IF_COMPLETE} If not, list the frames that were looked at there."
+            for row in _doubtful(given, sparse)
+        ]
+    return labelled, sparse, _notices(sheet.path, given, sparse, len(cases))
 
 
 def refuse_tested_teachers(cases: pd.DataFrame, sheet: Path) -> None:
     """A patient whose outlines shaped the training masks can no longer be a fair test."""
-    records = map(read_origins, {mask.parent for mask in cases["mask_file"]})
-    teachers = {patient for origins in records if origins for patient in origins.teachers}
+    records = {folder: read_origins(folder) for folder in {mask.parent for mask in cases["mask_file"]}}
+    trained_on = {mask.parent for mask in cases.query("split == 'development'")["mask_file"]}
+    # A held-out cohort that was filled in on its own has teachers too, but they shaped no training mask.
+    teachers = {origins.fingerprint: origins.teachers for origins in map(records.get, trained_on) if origins}
+
+    def taught(patient: str, mask: Path) -> bool:
+        if any(patient in patients for patients in teachers.values()):
+            return True
+        own = records[mask.parent]  # knows a renamed patient by their mask
+        return bool(own and own.fingerprint in teachers and (origin := origin_of(mask)) and origin.taught)
+
     raise_problems(
         [
             f"{sheet}, row {case.Index}: patient {case.patient!r} is in the {case.split} set, but their "
             "outlines taught the network that filled in the training masks. Mark them 'train' in 'split', or "
             "change the split in the sheet of sparse masks and run 'synovia densify' again."
             for case in cases[cases["split"] != "development"].itertuples()
-            if case.patient in teachers or ((origin := origin_of(case.mask_file)) and origin.taught)
+            if taught(case.patient, case.mask_file)
         ]
     )
 
 
-def _notices(sheet: Path, sparse: list[int], blank: list[int], cases: int) -> list[str]:
+def _doubtful(given: dict[int, Outlines], sparse: list[int]) -> list[int]:
+    """Among complete masks, those that only a small or a threefold shape makes look sparse."""
+    has_complete = any(found.areas.any() for row, found in given.items() if row not in sparse)
+    has_sparse = any(given[row].listed or skips_frames(given[row].areas) for row in sparse)
+    return sparse if has_complete and not has_sparse else []
+
+
+def _notices(sheet: Path, given: dict[int, Outlines], sparse: list[int], cases: int) -> list[str]:
     if not sparse:
         return []
     notices = [
         f"{sheet}: {len(sparse)} of {cases} masks are outlined in some frames only, the first in row "
         f"{sparse[0]}. A network fills in the rest before training, so those frames are model-labelled."
     ]
-    if blank:
+    unlisted = [row for row, found in given.items() if not found.listed]
+    if guessed := [row for row in unlisted if row in sparse]:
+        notices[0] += f" That was judged by shape alone for {describe_rows(guessed)}. {IF_COMPLETE}"
+    if blank := [row for row in unlisted if not given[row].areas.any()]:
         notices.append(
             f"{sheet}: {len(blank)} mask(s) are empty and list no frames, the first in row {blank[0]}. They "
             "count as scans with nothing to outline. If nobody has looked at them yet, delete their rows."
+        )
+    if dense := [row for row in unlisted if row not in sparse + blank]:
+        notices.append(
+            f"{sheet}, {describe_rows(dense)}: unlike the sparse masks, these count as complete. If frames "
+            "were skipped in them, list those that were looked at in a column labelled_frames."
         )
     return notices
