@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from synovia import InputError
+from synovia import InputError, Run, evaluating
 from synovia.evaluating import evaluate_run
+from synovia.preparing import prepare_run
 from synovia.report.book import build_book
 
 SHEETS = {"segmentation": "volumes.csv", "grading": "images.csv"}
@@ -40,18 +41,45 @@ def test_the_old_test_set_scores_as_before(trained_run, example, tmp_path, half,
     assert not any("<image" in page.read_text("utf-8") for page in run.book.glob("*.html"))
 
 
-def test_a_picture_from_training_is_refused_in_any_format(trained_run, example, tmp_path):
-    picture = trained_run.files("grading").merge(trained_run.cases("grading")).query("fold == 1").iloc[0]
-    Image.open(picture["grey_file"]).save(tmp_path / "copy.bmp")
-    shutil.copy(
-        trained_run.test("grading").merge(trained_run.files("grading"))["grey_file"][0], tmp_path / "new.png"
-    )
-    (tmp_path / "new.csv").write_text("patient,grey,grade\nA,new.png,1\nB,copy.bmp,2")
+@pytest.fixture(scope="module")
+def untrained(own_study, tmp_path_factory):
+    """A run that passes for finished, which is enough for all that comes before the scoring."""
+    study = own_study("segmentation=null", "grading.metadata=crp", "grading.columns.crp=age")
+    run = prepare_run(study, tmp_path_factory.mktemp("untrained"))
+    for job in run.study.jobs():
+        run.fold(*job).folder.mkdir(parents=True)
+        run.fold(*job).history.write_text("kept,validation_score\nTrue,0.5")
+    run.write_record(run.record | {"finished": True})
+    return Run(run.path)
+
+
+@pytest.fixture
+def views(untrained, tmp_path, monkeypatch):
+    """The run's cases and files. Beside them lies ``new.png``, which it was not trained on."""
+    monkeypatch.setattr(evaluating, "score_and_analyse", lambda *_: None)
+    views = untrained.files("grading").merge(untrained.cases("grading"))
+    shutil.copy(views.query("split == 'test'")["grey_file"].iloc[0], tmp_path / "new.png")
+    return views
+
+
+@pytest.mark.parametrize(("column", "copy"), [("grey", "a.bmp"), ("grey", "a.jpg"), ("doppler", "a.jpg")])
+def test_a_picture_from_training_is_refused_in_any_format(untrained, views, tmp_path, column, copy):
+    Image.open(views.query("fold == 1 and has_doppler")[f"{column}_file"].iloc[0]).save(tmp_path / copy)
+    (tmp_path / "new.csv").write_text(f"patient,grey,grade\nA,new.png,1\nB,{copy},2")
     with pytest.raises(InputError, match="row 3: the models were trained on"):
-        evaluate_run(trained_run, tmp_path / "new.csv", tmp_path / "out")
+        evaluate_run(untrained, tmp_path / "new.csv", tmp_path / "out")
     assert not any((tmp_path / "out").iterdir())
 
 
-def test_a_setting_of_the_trained_models_cannot_change(trained_run, example, tmp_path):
+def test_what_could_mislead_is_a_warning(untrained, views, tmp_path):
+    patient = pd.read_csv(untrained.splits_file("grading")).query("fold == 1")["patient"].iloc[0]
+    (tmp_path / "new.csv").write_text(f"patient,grey,grade,age\n{' '.join(patient.lower())},new.png,1,50")
+    run = Run(shutil.copytree(untrained.path, tmp_path / "run", ignore=shutil.ignore_patterns("cache")))
+    notices = evaluate_run(run, tmp_path / "new.csv", tmp_path / "out").record["grading"]["notices"]
+    for warning in "grey-scale alone", "would go unnoticed", "id was also in training":
+        assert warning in " ".join(notices)
+
+
+def test_a_setting_of_the_trained_models_cannot_change(untrained, example, tmp_path):
     with pytest.raises(InputError, match="the models are trained"):
-        evaluate_run(trained_run, example / "images.csv", tmp_path, ["grading.size=96"])
+        evaluate_run(untrained, example / "images.csv", tmp_path, ["grading.size=96"])

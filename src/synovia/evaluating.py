@@ -1,6 +1,5 @@
 """Score a finished run's models on a new cohort, in a folder of its own, without training."""
 
-import hashlib
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from synovia.checks.listing import describe_rows
-from synovia.data.cohorts import ALL_HELD_OUT, load_prepared
+from synovia.data.cells import bare_spelling
+from synovia.data.cohorts import ALL_HELD_OUT, SCAN_COLUMNS, TRAITS, load_fingerprint
+from synovia.data.duplicates import Fingerprint, find_repeats
 from synovia.data.sheets import read_sheet
 from synovia.errors import InputError, raise_problems
 from synovia.grading import cohort as grading
@@ -23,7 +24,6 @@ from synovia.settings import HALVES, Half, Study
 from synovia.study import change_study
 from synovia.variants import Variant
 
-PICTURE_COLUMN = {"segmentation": "image", "grading": "grey"}
 # What describes a cohort's files. Every other setting is part of the trained models.
 DATA_SETTINGS = {
     "dataset",
@@ -84,14 +84,17 @@ def _study_of(trained: Run, sheet: Path, changes: Sequence[str]) -> tuple[Half, 
             | dict.fromkeys(set(HALVES) - {half})
             | {"show_scans": False}
         )
+        unread = set(tree[half].get("metadata", [])) - set(TRAITS)
         tree[half] |= _evaluated_models(trained, half) | {"sheet": sheet, "dataset": "the new cohort"}
         # The study's own headings where the new sheet has them, and otherwise the standard ones.
         tree[half]["columns"] = {
-            name: heading for name, heading in tree[half]["columns"].items() if _has_column(sheet, heading)
+            name: heading
+            for name, heading in tree[half]["columns"].items()
+            if name not in unread and _has_column(sheet, heading)
         }
         study = change_study(tree, changes)
         try:
-            read_sheet(sheet, required=[PICTURE_COLUMN[half]], columns=study.half(half).columns)
+            read_sheet(sheet, required=SCAN_COLUMNS[half][:1], columns=study.half(half).columns)
         except InputError as error:
             refusals.append(str(error))
         else:
@@ -129,7 +132,9 @@ def _prepare(trained: Run, study: Study, half: Half, sheet: Path, layout: Layout
             sheet, study.grading_settings.model_copy(update=ALL_HELD_OUT), study.seed, layout
         )
         facts["fused"] = trained.record[half]["fused"]
-    facts["notices"] += _seen_in_training(trained, half, cases, sheet, layout)
+        facts["notices"] += grading.grey_alone(facts["fused"], has_doppler=cases["has_doppler"].any())
+    facts["notices"] += _refuse_trained_scans(trained, half, cases, sheet, layout)
+    facts["notices"] += _known_patients(trained, half, cases, sheet)
     describe_cohort(half, cases, facts)
     save_cases(layout, half, cases, must_match=False)
     for job in study.jobs():  # the book tells from these which model was chosen
@@ -139,32 +144,45 @@ def _prepare(trained: Run, study: Study, half: Half, sheet: Path, layout: Layout
     layout.write_record(record | {"study": study.model_dump(mode="json"), "trained_on": trained.source(half)})
 
 
-def _seen_in_training(
+def _refuse_trained_scans(
     trained: Run, half: Half, cases: pd.DataFrame, sheet: Path, layout: Layout
 ) -> list[str]:
-    """Refuse scans that the models were trained on. A shared id only warns: ids recur across clinics."""
+    """Refuse scans that the models were trained on, also as changed copies. Warn if that cannot be known."""
     development = trained.cases(half).query("split == 'development'")
-    picture = "image" if half == "segmentation" else "grey"
-
-    def digests(folder: Layout, keys: pd.Series) -> pd.Series:
-        return keys.map(
-            lambda key: hashlib.sha256(load_prepared(folder, key, [picture])[0].tobytes()).digest()
-        )
-
-    seen = cases["prepared"].isin(development["prepared"])
-    cached = development["prepared"][[trained.prepared_file(key).exists() for key in development["prepared"]]]
-    seen |= digests(layout, cases["prepared"]).isin(
-        digests(trained, cached)
-    )  # the same scan with another mask
-    if seen.any():
+    is_cached = development["prepared"].map(lambda key: trained.prepared_file(key).exists())
+    old, new = _fingerprints(trained, half, development[is_cached]), _fingerprints(layout, half, cases)
+    rows = set(cases.index[cases["prepared"].isin(development["prepared"])])
+    for group in find_repeats([each for _, each in [*old, *new]]):
+        if min(group) < len(old):
+            rows |= {new[position - len(old)][0] for position in group if position >= len(old)}
+    if rows:
         raise InputError(
-            f"{sheet}, {describe_rows(cases.index[seen])}: the models were trained on these scans, "
+            f"{sheet}, {describe_rows(rows)}: the models were trained on these scans, "
             "so scoring them would flatter the models. Delete those rows."
         )
+    if is_cached.all():
+        return []
+    return [
+        f"{trained.cache} lacks scans that the models were trained on, so copies of those in {sheet} would "
+        "go unnoticed. To restore them, repeat that run's 'synovia run' command; nothing is retrained."
+    ]
+
+
+def _fingerprints(layout: Layout, half: Half, cases: pd.DataFrame) -> list[tuple[int, Fingerprint]]:
+    """Each scan's fingerprint, beside its case's index."""
+    return [
+        (case.Index, load_fingerprint(layout, case.prepared, column, f"{case.prepared} {column}"))
+        for case in cases.itertuples()
+        for column in SCAN_COLUMNS[half]
+        if column != "doppler" or case.has_doppler
+    ]
+
+
+def _known_patients(trained: Run, half: Half, cases: pd.DataFrame, sheet: Path) -> list[str]:
+    """An id that was in training only warns, since ids recur across clinics."""
     key = read_sheet(trained.splits_file(half), required=["patient", "split"]).table
-    known = (
-        cases["patient"].str.casefold().isin(key.query("split == 'development'")["patient"].str.casefold())
-    )
+    trained_on = key.query("split == 'development'")["patient"]
+    known = cases["patient"].map(bare_spelling).isin(trained_on.map(bare_spelling))
     if not known.any():
         return []
     return [

@@ -1,6 +1,7 @@
 """Keep a command's results from replacing the user's files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from synovia.errors import InputError, raise_problems
@@ -18,6 +19,18 @@ def claim_outputs(outputs: Sequence[Path], *, inputs: Sequence[Path], overwrite:
     raise_problems(problems)
     for folder in {path.parent for path in outputs}:
         make_folder(folder)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a file that is locked, as by Excel, or a disk that is full or read-only."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written to ({error.strerror or error}). "
+            "Close any program that has it open, or choose another --out."
+        ) from error
 
 
 def make_folder(folder: Path) -> None:

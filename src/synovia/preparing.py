@@ -113,6 +113,7 @@ def describe_cohort(half: Half, cases: pd.DataFrame, facts: dict[str, Any]) -> N
     doppler = f", {cases['has_doppler'].sum()} with Doppler" if "has_doppler" in cases else ""
     origin = "as the sheet's split column says" if facts["split_from_sheet"] else "split by the seed"
     patients = cases.groupby("split")["patient"].nunique()
+    origin = origin if "development" in patients else "all held out"
     console.print(f"  {half}: {len(cases)} cases from {facts['source']}{doppler}")
     console.print(f"    patients, {origin}: {', '.join(f'{n} {split}' for split, n in patients.items())}")
     for notice in facts["notices"]:

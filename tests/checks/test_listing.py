@@ -30,3 +30,4 @@ def test_lists_are_joined_under_one_count():
 def test_rows_are_written_as_ranges():
     assert describe_rows([9, 2, 3, 4, 3]) == "rows 2-4, 9"
     assert describe_rows([7]) == "row 7"
+    assert describe_rows(range(2, 200, 2)).count(",") == 98

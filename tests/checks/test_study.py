@@ -7,11 +7,11 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image
 
-from synovia import InputError
+from synovia import InputError, read_image
 from synovia.checks import study as checking
 from synovia.checks.contact_sheets import write_contact_sheets
 from synovia.checks.study import check_study
-from synovia.data import cohorts
+from synovia.grading import cohort
 from synovia.preparing import read_cohorts
 from synovia.runs import Layout
 
@@ -109,10 +109,21 @@ def test_bad_grades_are_not_also_too_few_patients(read_views, views):
         read_views(views.assign(grade="mild"))
 
 
-def test_a_second_reading_decodes_nothing(read_views, views, monkeypatch):
-    first, _ = read_views(views)
-    monkeypatch.setattr(cohorts, "read_image", None)
-    pd.testing.assert_frame_equal(read_views(views)[0], first)
+def test_a_picture_is_decoded_once_however_often_the_sheet_is_read(read_views, views, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(cohort, "read_image", lambda path: decoded.append(path) or read_image(path))
+    pd.testing.assert_frame_equal(read_views(views)[0], read_views(views)[0])
+    assert len(decoded) == (views[["grey", "doppler"]] != "").sum(axis=None)
+
+
+def test_a_scan_too_large_for_memory_hides_no_other_problem(read_views, views, monkeypatch):
+    def run_out(path):
+        raise MemoryError("no room")
+
+    monkeypatch.setattr(cohort, "read_image", run_out)
+    views.loc[0, "grade"] = "4"
+    with pytest.raises(InputError, match=r"(?s)grade is '4'.*row 2: .*could not be finished.*no room"):
+        read_views(views)
 
 
 def test_contact_sheets_replace_only_their_own_kind(read_views, views, tmp_path):

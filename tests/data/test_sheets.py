@@ -213,3 +213,8 @@ def test_a_workbooks_empty_range_costs_nothing_and_a_filled_one_is_limited(tmp_p
         monkeypatch.setattr(sheets, "MAX_BYTES", sum(part.file_size for part in archive.infolist()) - 1)
     with pytest.raises(InputError, match="unpacks to more than"):
         read_sheet(path, required=["patient"])
+
+
+def test_a_sheet_that_cannot_be_written_is_a_message(tmp_path):
+    with pytest.raises(InputError, match="cannot be written to"):
+        write_sheet(pd.DataFrame({"grade": [1]}), tmp_path)

@@ -155,6 +155,12 @@ def test_a_mask_that_the_crop_cuts_says_so(segment, network, save, share, is_cut
     assert (row["voxels"] < SLAB.sum()) == ("study's crop" in printed) == is_cut
 
 
+def test_a_scan_named_twice_is_done_once_and_a_spacing_of_one_is_doubted(segment, save):
+    scan = save("scans/a.nii.gz", sitk.GetImageFromArray(SCAN))
+    status, _, (row,) = segment(scan.parent, scan)
+    assert (status, "1×1×1 mm" in row["notes"]) == (0, True)
+
+
 def test_bad_scans_do_not_stop_the_rest(segment, save, tmp_path):
     (tmp_path / "junk.nii.gz").write_text("not a scan")
     bad = [tmp_path / "junk.nii.gz", tmp_path / "absent.nrrd", save("flat.png", placed(SCAN)[:, :, 3])]

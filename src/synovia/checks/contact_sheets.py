@@ -1,6 +1,7 @@
 """Pages that show every case as the networks will see it, for a person to look through."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from PIL import Image
 
 from synovia.data.cohorts import load_prepared
-from synovia.errors import InputError, raise_problems
-from synovia.outputs import make_folder
+from synovia.errors import raise_problems
+from synovia.outputs import make_folder, writing
 from synovia.pictures import YELLOW, contact_sheet, outlined
 from synovia.runs import Layout
 from synovia.settings import Half
@@ -42,18 +43,20 @@ def write_contact_sheets(half: Half, cases: pd.DataFrame, layout: Layout, folder
             if (path.exists() or path.is_symlink()) and not _is_contact_sheet(path)
         ]
     )
+
+    def write_page(number: int, path: Path) -> None:
+        panels, columns = (_planes, 6) if half == "segmentation" else (_views, 8)
+        title = f"Page {number} of {len(pages)}. {_ADVICE[half]}"
+        page = contact_sheet(panels(pages[path], layout), columns=columns, title=title)
+        page.save(path, quality=90, subsampling=0, comment=_MARK)
+
     if pages:
         make_folder(folder)
-    try:
+    with writing(folder):
         for path in filter(_is_contact_sheet, list(folder.glob(f"{half}-[0-9][0-9][0-9].jpg"))):
             path.unlink()
-        for number, (path, shown) in enumerate(pages.items(), start=1):
-            panels, columns = (_planes, 6) if half == "segmentation" else (_views, 8)
-            title = f"Page {number} of {len(pages)}. {_ADVICE[half]}"
-            page = contact_sheet(panels(shown, layout), columns=columns, title=title)
-            page.save(path, quality=90, subsampling=0, comment=_MARK)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written to ({error}). Choose another --out.") from error
+        with ThreadPoolExecutor(max_workers=4) as pool:
+            list(pool.map(write_page, range(1, len(pages) + 1), pages))
     return list(pages)
 
 

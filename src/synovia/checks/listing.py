@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from synovia.errors import InputError
 
 SHOWN_OF_A_KIND = 5
-_SHOWN_RANGES = 20
 
 
 def raise_folded(problems: Iterable[str]) -> None:
@@ -55,8 +54,7 @@ def describe_rows(rows: Iterable[int]) -> str:
     ranges = [
         f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True)
     ]
-    more = " and others" if len(ranges) > _SHOWN_RANGES else ""
-    return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(ranges[:_SHOWN_RANGES])}{more}"
+    return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(ranges)}"
 
 
 def _listed(count: int, lines: list[str]) -> InputError:

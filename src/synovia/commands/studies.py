@@ -1,5 +1,6 @@
 """The commands that prepare, train and test studies."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -43,8 +44,12 @@ def check(
 
     settings = load_study(study, changes or [])
 
+    # Importing torch and timm makes millions of lasting objects, which the collector would search in vain.
+    gc.disable()
     from synovia.checks.study import check_study
 
+    gc.freeze()
+    gc.enable()
     check_study(settings, out)
 
 

@@ -38,11 +38,16 @@ def plain_number(text: str) -> str:
     return text
 
 
+def bare_spelling(text: str) -> str:
+    """Equal for texts that differ only in letter case or spaces."""
+    return "".join(caseless(text).split())
+
+
 def spelt_alike(texts: pd.Series) -> pd.Series:
     """Give labels that differ only in letter case or spaces, such as GE and ge, their commonest spelling."""
     counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     usual: dict[str, str] = {}
-    return texts.map({text: usual.setdefault("".join(caseless(text).split()), text) for text in counts.index})
+    return texts.map({text: usual.setdefault(bare_spelling(text), text) for text in counts.index})
 
 
 def parse_grade(text: str) -> int:

@@ -13,11 +13,10 @@ import pandas as pd
 from synovia.checks.headings import ignored_columns
 from synovia.checks.listing import fold, raise_folded
 from synovia.checks.repeats import Scan, report_repeats
-from synovia.data.cells import parse_patient, parse_split, plain_number, spelt_alike
-from synovia.data.duplicates import fingerprint, miniature
-from synovia.data.images import read_image
-from synovia.data.reading import reading
-from synovia.data.sheets import Sheet, caseless, read_sheet
+from synovia.data.cells import bare_spelling, parse_patient, parse_split, plain_number, spelt_alike
+from synovia.data.duplicates import Fingerprint, fingerprint, miniature
+from synovia.data.reading import collecting, reading
+from synovia.data.sheets import Sheet, read_sheet
 from synovia.data.splits import split_conflicts, split_patients
 from synovia.data.volumes import read_stack
 from synovia.errors import InputError, raise_problems, suggest
@@ -60,7 +59,7 @@ def read_patients(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
 
     # One patient under two spellings could land on both sides of a split.
     spellings = cases["patient"].dropna().drop_duplicates()
-    plain = spellings.map(lambda text: "".join(caseless(text).split()))
+    plain = spellings.map(bare_spelling)
     for _, alike in spellings.groupby(plain[plain.duplicated(keep=False)]):
         places = " and ".join(f"{text!r} (row {row})" for row, text in alike.items())
         problems.append(
@@ -106,37 +105,35 @@ def prepare_cases(
     """Cache ``prepare(*paths)`` for each row of ``files``, and return the keys of those that could be read.
 
     The key covers the files' content and ``settings``, so a changed scan is never served stale. Scans
-    that occur twice are reported.
+    that occur twice are reported. They are known by the array named as their column or, if ``prepare``
+    returns one, by ``<column>_screen``, which is not cached.
     """
     layout.cache.mkdir(exist_ok=True)
     half: Half = "grading" if "grey" in files else "segmentation"
 
-    def prepare_row(cells: tuple[Any, ...]) -> tuple[str, list[Scan]] | str:
+    def prepare_row(row: int, paths: dict[str, Any]) -> tuple[str, list[Scan]]:
+        columns = [name for name in SCAN_COLUMNS[half] if paths.get(name)]
+        digests = {name: _digest(path) if path else "" for name, path in paths.items()}
+        key = hashlib.sha256(repr(([*digests.values()], settings, _CACHE_FORMAT)).encode()).hexdigest()[:24]
+        cached = layout.prepared_file(key)
+        if not cached.exists():
+            arrays = prepare(*paths.values())
+            for name in columns:
+                arrays[f"{name}_miniature"] = miniature(arrays.pop(f"{name}_screen", arrays[name]))
+            partial = cached.with_name(f"{key}-{row}.npz")
+            np.savez(partial, **arrays)
+            partial.replace(cached)
+        return key, [Scan(row, name, load_fingerprint(layout, key, name, digests[name])) for name in columns]
+
+    def try_row(cells: tuple[Any, ...]) -> tuple[str, list[Scan]] | str:
         row, *named = cells
-        paths: dict[str, Any] = dict(zip(files, [None if pd.isna(p) else p for p in named], strict=True))
-        scans = {f"{name}_miniature": name for name in SCAN_COLUMNS[half] if paths.get(name)}
-        try:
-            digests = {name: _digest(path) if path else "" for name, path in paths.items()}
-            key = hashlib.sha256(repr(([*digests.values()], settings, _CACHE_FORMAT)).encode()).hexdigest()[
-                :24
-            ]
-            cached = layout.prepared_file(key)
-            if not cached.exists():
-                arrays = prepare(*paths.values())
-                for array, name in scans.items():
-                    arrays[array] = miniature(
-                        arrays[name] if half == "segmentation" else _screen(paths[name])
-                    )
-                partial = cached.with_name(f"{key}-{row}.npz")
-                np.savez(partial, **arrays)
-                partial.replace(cached)
-        except InputError as error:
-            return f"{sheet.path}, row {row}: {error}"
-        miniatures = zip(scans.values(), load_prepared(layout, key, scans), strict=True)
-        return key, [Scan(row, name, fingerprint(small, digests[name])) for name, small in miniatures]
+        faults: list[str] = []
+        with collecting(named[0], faults):
+            return prepare_row(row, dict(zip(files, [None if pd.isna(p) else p for p in named], strict=True)))
+        return f"{sheet.path}, row {row}: {faults[0]}"
 
     with ThreadPoolExecutor(max_workers=4) as pool:  # few, since each may hold a large scan
-        results = dict(zip(files.index, pool.map(prepare_row, files.itertuples(name=None)), strict=True))
+        results = dict(zip(files.index, pool.map(try_row, files.itertuples(name=None)), strict=True))
     problems += [result for result in results.values() if isinstance(result, str)]
     prepared = {row: result for row, result in results.items() if isinstance(result, tuple)}
     report_repeats(sheet, [scan for _, scans in prepared.values() for scan in scans], problems)
@@ -197,10 +194,9 @@ def load_prepared(layout: Layout, key: str, names: Iterable[str]) -> list[np.nda
         return [arrays[name] for name in names]
 
 
-def _screen(path: Path) -> np.ndarray:
-    """A picture in grey, before cleaning, which may crop a compressed copy of it otherwise."""
-    pixels = read_image(path).pixels
-    return pixels if pixels.ndim == 2 else pixels[..., 1]
+def load_fingerprint(layout: Layout, key: str, column: str, file_digest: str) -> Fingerprint:
+    (cells,) = load_prepared(layout, key, [f"{column}_miniature"])
+    return fingerprint(cells, file_digest)
 
 
 def _rows_file(layout: Layout, half: Half) -> Path:

@@ -7,9 +7,10 @@ the fine texture in the middle of a scan, away from the scanner's border and mos
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 SAME_FROM = 0.55  # of `likeness`, in the wide gap between copies and merely similar scans
@@ -39,9 +40,8 @@ def miniature(scan: np.ndarray) -> np.ndarray:
     mean = _per_cell(_mean, values)
     if scan.ndim == 2:
         # Strokes on a plain ground leave the mean close to one extreme. Speckle spreads both ways.
-        top = scan.max()
-        room = np.minimum(mean - (top - _per_cell(_highest, top - scan)), _per_cell(_highest, scan) - mean)
-        variance = _per_cell(_mean, values**2) - mean**2
+        room = np.minimum(mean - _per_cell(_lowest, scan), _per_cell(_highest, scan) - mean)
+        variance = _per_cell(_mean, np.square(values, out=values)) - mean**2
         mean[variance > np.maximum(room, 1) ** 2 * _WRITING_FROM] = np.nan
     return mean
 
@@ -108,19 +108,34 @@ def _alike_pairs(textures: np.ndarray) -> Iterator[np.ndarray]:
             yield np.stack([order[:-step][is_same], order[step:][is_same]])
 
 
-def _per_cell(summarise: Callable[[np.ndarray, np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
-    """``summarise(values, edges)`` along each axis. Edges cut through pixels, so that resizing moves none."""
-    for count in _GRID[values.ndim]:  # each pass shrinks the first axis and moves it to the end
-        edges = len(values) * np.linspace(_MARGIN, 1 - _MARGIN, min(count, len(values)) + 1)
-        values = np.moveaxis(summarise(np.ascontiguousarray(values), edges), 0, -1)
+def _per_cell(summarise: Callable[[np.ndarray, int], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """``summarise(values, cells)`` along each axis."""
+    for cells in _GRID[values.ndim]:  # each pass shrinks the first axis and moves it to the end
+        values = np.moveaxis(summarise(values, min(cells, len(values))), 0, -1)
     return values
 
 
-def _mean(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    shares = np.diff(np.clip(edges[:, None] - np.arange(len(values)), 0, 1), axis=0) / (edges[1] - edges[0])
-    return np.tensordot(shares.astype(np.float32), values, axes=1)
+def _mean(values: np.ndarray, cells: int) -> np.ndarray:
+    shares, _ = _cut(len(values), cells)
+    return (shares @ values.reshape(len(values), -1)).reshape(cells, *values.shape[1:])
 
 
-def _highest(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    spanned = np.linspace(edges[:-1], edges[1:], int(edges[1] - edges[0]) + 2).astype(int)
-    return values[spanned].max(axis=0)
+def _lowest(values: np.ndarray, cells: int) -> np.ndarray:
+    return values[_cut(len(values), cells)[1]].min(axis=0)
+
+
+def _highest(values: np.ndarray, cells: int) -> np.ndarray:
+    return values[_cut(len(values), cells)[1]].max(axis=0)
+
+
+@lru_cache
+def _cut(pixels: int, cells: int) -> tuple[csr_array, np.ndarray]:
+    """Each pixel's share in each cell (cells, pixels), and the pixels that each cell touches (few, cells).
+
+    Edges cut through pixels, so that resizing moves none.
+    """
+    edges = pixels * np.linspace(_MARGIN, 1 - _MARGIN, cells + 1)
+    width = edges[1] - edges[0]
+    shares = np.diff(np.clip(edges[:, None] - np.arange(pixels), 0, 1), axis=0) / width
+    touched = np.linspace(edges[:-1], edges[1:], int(width) + 2).astype(int)
+    return csr_array(shares.astype(np.float32)), touched

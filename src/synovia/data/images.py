@@ -36,7 +36,8 @@ def read_image(path: str | Path) -> Picture:
             )
         with open_picture(path) as image:
             _require_one_frame(path, count_pages(image))
-            return Picture(_to_uint8(shown_pixels(ImageOps.exif_transpose(image))))
+            ImageOps.exif_transpose(image, in_place=True)
+            return Picture(_to_uint8(shown_pixels(image)))
 
 
 def open_picture(path: Path) -> Image.Image:
@@ -58,7 +59,7 @@ def shown_pixels(image: Image.Image) -> np.ndarray:
     mode = "L" if image.mode in {"1", "L", "LA"} else "RGB"
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
-    return np.array(image.convert(mode))
+    return np.array(image if image.mode == mode else image.convert(mode))
 
 
 def _require_one_frame(path: Path, frames: int) -> None:

@@ -1,6 +1,6 @@
 """Read a grading sheet, and check and prepare every view in it."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 from synovia.checks.confounding import early_external, giveaways
 from synovia.data.cells import parse_dates, parse_grade
 from synovia.data.cohorts import (
+    Arrays,
     assign_splits,
     conclude,
     load_prepared,
@@ -17,6 +18,7 @@ from synovia.data.cohorts import (
     read_study_sheet,
     sheet_facts,
 )
+from synovia.data.images import read_image
 from synovia.data.sheets import Sheet
 from synovia.grading.model import build_backbone
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
@@ -45,7 +47,7 @@ def read_cohort(
         cases["date"] = parse_dates(sheet, "date", problems)
     files = view_files(sheet, problems)
     cases = cases.join(files[["doppler", "mask"]].notna().add_prefix("has_"))
-    prepare = partial(prepare_view, size=settings.size, clean=settings.clean)
+    prepare = partial(_prepare, size=settings.size, clean=settings.clean)
     cases["prepared"] = prepare_cases(sheet, files, prepare, prepare.keywords, layout, problems)
     assign_splits(cases, sheet, settings, seed, problems)
     _review_cohort(cases, sheet, settings, problems)
@@ -54,6 +56,17 @@ def read_cohort(
     facts["fused"] = bool(cases.query("split == 'development'")["has_doppler"].any())
     cases = cases.astype({"grade": int}).drop(columns="date", errors="ignore")
     return cases.join(files.add_suffix("_file")), facts
+
+
+def _prepare(grey: Path, doppler: Path | None, mask: Path | None, *, size: int, clean: bool) -> Arrays:
+    """A view, and its screens in grey before cleaning, which could crop a compressed copy otherwise."""
+    read = cache(read_image)
+    arrays = prepare_view(grey, doppler, mask, size=size, clean=clean, read=read)
+    for name, path in ("grey", grey), ("doppler", doppler):
+        if path:
+            pixels = read(path).pixels
+            arrays[f"{name}_screen"] = pixels if pixels.ndim == 2 else pixels[..., 1].copy()
+    return arrays
 
 
 def _review_cohort(cases: pd.DataFrame, sheet: Sheet, settings: Grading, problems: list[str]) -> None:
@@ -77,6 +90,14 @@ def _review_cohort(cases: pd.DataFrame, sheet: Sheet, settings: Grading, problem
         doubts: list[str] = []
         dates = parse_dates(sheet, "date", doubts)
         sheet.notices.extend([] if doubts else early_external(cases, dates, sheet.path))
+
+
+def grey_alone(fused: bool, *, has_doppler: bool) -> list[str]:
+    """A warning if only one of a trained model and its new views has Doppler."""
+    if fused == has_doppler:
+        return []
+    lacking = "views have" if fused else "model was trained on"
+    return [f"The {lacking} no Doppler pictures, so the grades rest on grey-scale alone."]
 
 
 def feasible(settings: Grading, cases: pd.DataFrame) -> Grading:

@@ -34,8 +34,8 @@ def find_field(brightness: np.ndarray, ink: np.ndarray) -> Box:
         return slice(0, rows), slice(0, columns)
     left, top, right, bottom = _tissue_corners(patches) * step
     lit &= ~ink
-    across = _widen(left, right - step + 1, lit[top:bottom].mean(axis=0) > 0.05)
-    down = _widen(top, bottom - step + 1, lit[:, across].mean(axis=1) > 0.05)
+    across = _widen(left, right - step + 1, _share(lit[top:bottom], axis=0) > 0.05)
+    down = _widen(top, bottom - step + 1, _share(lit[:, across], axis=1) > 0.05)
     if edge := _sharp_end(brightness[:, across], ink[:, across], down):
         return slice(down.start, edge), across
     # Echoes that fade away do not show where the field ends, so the dark below them is kept.
@@ -45,12 +45,22 @@ def find_field(brightness: np.ndarray, ink: np.ndarray) -> Box:
 
 def _flat_levels(lines: np.ndarray) -> np.ndarray:
     """The level of each line that crosses a banner, panel or margin, and 0 for the others."""
-    middle = np.sort(lines, axis=1, kind="stable")[:, lines.shape[1] // 2].astype(np.int16)
+    lines = np.ascontiguousarray(lines)
+    middle = np.sort(lines, axis=1, kind="stable")[:, lines.shape[1] // 2]
     # Deep tissue can be nearly as even as a banner, but it is dark.
-    flat = ((lines == middle[:, None]).mean(axis=1) > FLAT_SHARE) & (middle > DARK)
+    flat = (_share(lines == middle[:, None], axis=1) > FLAT_SHARE) & (middle > DARK)
+    if not flat.any():
+        return np.zeros(len(lines), np.int16)
     # A few flat lines amid tissue are the side of a Doppler box, or a bone that is as white as can be.
     thick = ndimage.binary_opening(flat, np.ones(9), border_value=1)
-    return np.where(flat & thick, middle, 0)
+    return np.where(flat & thick, middle, 0).astype(np.int16)
+
+
+def _share(marked: np.ndarray, axis: int) -> np.ndarray:
+    """The mean of a bool array, which NumPy is slow to take."""
+    return (
+        cv2.reduce(marked.view(np.uint8), axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() / marked.shape[axis]
+    )
 
 
 def _gutters(brightness: np.ndarray) -> np.ndarray:
@@ -62,8 +72,8 @@ def _gutters(brightness: np.ndarray) -> np.ndarray:
 def _patches(solid: np.ndarray, brightness: np.ndarray, ink: np.ndarray) -> np.ndarray:
     """A row of (left, top, width, height, area) for each patch, except lesser ones that look drawn."""
     _, labels, patches, _ = cv2.connectedComponentsWithStats(solid)
-    even = (np.diff(brightness, axis=1, prepend=0) == 0) & (brightness > DARK)
-    drawn, area = np.bincount(labels.ravel(), (even | ink).ravel())[1:], patches[1:, cv2.CC_STAT_AREA]
+    even = (np.diff(brightness, axis=1, prepend=np.uint8(0)) == 0) & (brightness > DARK)
+    drawn, area = np.bincount(labels[even | ink], minlength=len(patches))[1:], patches[1:, cv2.CC_STAT_AREA]
     return patches[1:][(drawn < 0.5 * area) | (area == area.max(initial=0))]
 
 

@@ -4,6 +4,9 @@ The beam is wider than its pulse is long, so every echo is smeared sideways: bon
 from top to bottom, but no tissue is both tall and thin. The upright strokes of letters and marks are.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -90,12 +93,22 @@ def _marks(
 def _runs(marked: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The marked pixels that lie in a wholly marked rectangle of ``shape``."""
     kernel = np.ones((shape[0] | 1, shape[1] | 1), np.uint8)
-    return cv2.morphologyEx(marked.view(np.uint8), cv2.MORPH_OPEN, kernel, borderValue=0).view(bool)
+    return _near_marks(marked, kernel, partial(cv2.morphologyEx, op=cv2.MORPH_OPEN, borderValue=0))
 
 
 def _grown(marked: np.ndarray, rows: int, columns: int | None = None) -> np.ndarray:
     kernel = np.ones((2 * rows + 1, 2 * (columns or rows) + 1), np.uint8)
-    return cv2.dilate(marked.view(np.uint8), kernel).view(bool)
+    return _near_marks(marked, kernel, cv2.dilate)
+
+
+def _near_marks(marked: np.ndarray, kernel: np.ndarray, operate: Callable[..., np.ndarray]) -> np.ndarray:
+    """``operate`` on the rows that ``kernel`` reaches from a mark. Ink is rare, and the rest stay blank."""
+    has_mark = marked.any(axis=1, keepdims=True)
+    in_reach = cv2.dilate(has_mark.view(np.uint8), kernel[:, :1]).ravel().view(bool)
+    result = np.zeros(marked.shape, bool)
+    if in_reach.any():
+        result[in_reach] = operate(marked[in_reach].view(np.uint8), kernel=kernel).view(bool)
+    return result
 
 
 def find_colour_bars(pixels: np.ndarray, coloured: np.ndarray) -> np.ndarray:

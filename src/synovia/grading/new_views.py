@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from synovia.data.reading import collecting
 from synovia.data.sheets import Sheet, read_sheet, write_sheet
 from synovia.errors import InputError, raise_problems
+from synovia.grading.cohort import grey_alone
 from synovia.grading.metrics import PROBABILITIES, prediction_table
 from synovia.grading.prediction import BATCH_SIZE, FoldGraders
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
-from synovia.outputs import claim_outputs
+from synovia.outputs import claim_outputs, writing
 from synovia.pictures import contact_sheet, outlined, spotlight
 from synovia.progress import console
 from synovia.runs import Run
@@ -49,9 +51,9 @@ def grade_views(
     ]
     inputs = [*given, *files["grey"], *files["doppler"].dropna()]
     claim_outputs([out, *(files["picture"] if attention else [])], inputs=inputs, overwrite=overwrite)
-    if len(files) and run.record["grading"]["fused"] != files["doppler"].notna().any():
-        lacking = "views have" if run.record["grading"]["fused"] else "model was trained on"
-        console.print(f"The {lacking} no Doppler pictures, so the grades rest on grey-scale alone.")
+    if len(files):
+        for notice in grey_alone(run.record["grading"]["fused"], has_doppler=files["doppler"].notna().any()):
+            console.print(notice)
 
     graders, results = FoldGraders(run, run.best_model("grading")), []
     for start in range(0, len(files), BATCH_SIZE):
@@ -113,11 +115,11 @@ def _read_new_views(path: Path, columns: dict[str, str]) -> Sheet:
 def _prepare(run: Run, files: pd.DataFrame, problems: list[str]) -> dict[int, dict[str, np.ndarray]]:
     settings, views = run.study.grading_settings, {}
     for view in files.itertuples():
-        try:
+        faults: list[str] = []
+        with collecting(view.grey, faults):
             doppler = None if pd.isna(view.doppler) else view.doppler
             views[view.Index] = prepare_view(view.grey, doppler, size=settings.size, clean=settings.clean)
-        except InputError as error:
-            problems.append(f"{view.place}{error}")
+        problems += [view.place + fault for fault in faults]
     return views
 
 
@@ -132,4 +134,5 @@ def _draw(view: dict[str, np.ndarray], maps: np.ndarray, result: pd.Series, path
         panels += [(name, outlined(picture, aspect=aspect, side=384))]
         panels += [(f"Attention: {heat.sum():.0%} of all", outlined(lit, aspect=aspect, side=384))]
     title = f"Grade {result['predicted']:.0f}, with probability {result[PROBABILITIES].max():.2f}"
-    contact_sheet(panels, columns=2, title=f"{title}. For research only.").save(path, compress_level=1)
+    with writing(path):
+        contact_sheet(panels, columns=2, title=f"{title}. For research only.").save(path, compress_level=1)

@@ -1,5 +1,6 @@
 """From a view's files to what the grader sees. Training and prediction share this."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from PIL import Image
 
 from synovia.data.dicom import Box
-from synovia.data.images import read_image
+from synovia.data.images import Picture, read_image
 from synovia.data.masks import page_labels
 from synovia.data.reading import describe_shape
 from synovia.data.sheets import Sheet
@@ -28,14 +29,20 @@ def view_files(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
 
 
 def prepare_view(
-    grey: Path, doppler: Path | None, mask: Path | None = None, *, size: int, clean: bool
+    grey: Path,
+    doppler: Path | None,
+    mask: Path | None = None,
+    *,
+    size: int,
+    clean: bool,
+    read: Callable[[Path], Picture] = read_image,
 ) -> dict[str, np.ndarray]:
     """The grader's ``INPUTS``: two uint8 pictures (3, size, size), and whether the second one is real.
 
     With them come ``aspect``, the height over the width of a pixel of the squared picture; ``mask``
     (size, size), empty if there is none; and ``lesion`` (3, size, size), the box around the mask.
     """
-    picture = read_image(grey)
+    picture = read(grey)
     pixels = picture.pixels
     outline = _read_outline(mask, grey, pixels.shape[:2]) if mask else np.zeros(pixels.shape[:2], bool)
     if clean:
@@ -50,13 +57,13 @@ def prepare_view(
         else squares["grey"]
     )
     if doppler:
-        flow = read_image(doppler)
+        flow = read(doppler)
         square = _square(cut_out_tissue(flow)[0] if clean else flow.pixels, size)
         squares["doppler"] = _finish(square, square, clean)
     return squares | {
         "aspect": np.array(picture.aspect * pixels.shape[0] / pixels.shape[1]),
         "has_doppler": np.array(doppler is not None),
-        "mask": np.array(Image.fromarray(outline).resize((size, size), Image.Resampling.NEAREST)),
+        "mask": _square_outline(outline, size) if mask else np.zeros((size, size), bool),
     }
 
 
@@ -83,6 +90,10 @@ def _lesion_box(outline: np.ndarray) -> Box:
 
 def _square(pixels: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR).convert("RGB"))
+
+
+def _square_outline(outline: np.ndarray, size: int) -> np.ndarray:
+    return np.array(Image.fromarray(outline).resize((size, size), Image.Resampling.NEAREST))
 
 
 def _finish(square: np.ndarray, like: np.ndarray, clean: bool) -> np.ndarray:

@@ -82,6 +82,7 @@ class ScanBatch:
         for path in named:
             with collecting(path, self.problems):
                 scans += folders.list_cases(path) if folders.holds_cases(path) else [path]
+        scans = list({path.absolute(): path for path in scans}.values())  # a scan and its folder, both named
         signals = _find_signals(doppler, scans) if doppler else {}
         inputs = [*scans, *(path for alike in signals.values() for path in alike)]
         if self.out.resolve() in {path.resolve() for path in inputs}:
@@ -151,6 +152,10 @@ class ScanBatch:
         """The scan with every step that is known, and where those came from."""
         if spacings_disagree(scan.spacing_mm, self.spacings["option"]):
             notes.append("The file's own spacing differs from --spacing, and is used.")
+        elif scan.spacing_mm == (1, 1, 1):
+            notes.append(
+                "The file says 1×1×1 mm, which converters write when they know no spacing: check it."
+            )
         sources = ["file"] if any(scan.spacing_mm) else []
         for source, given in self.spacings.items():
             filled = scan.with_spacing(given)
