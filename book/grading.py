@@ -116,7 +116,10 @@ else:
 # [Its arithmetic](grading_paper.py) has a chapter of its own.
 
 # %%
-page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2. {cohort.caveat()}")
+page.table(
+    results.paper_table(),
+    f"This run's scores have 95% intervals. Quoted rows are from the paper's section 3.2. {cohort.caveat()}",
+)
 
 # %% [markdown]
 # ## How does the method work?
@@ -148,8 +151,8 @@ page.table(results.paper_table(), f"Quoted rows are from the paper's section 3.2
 # : Random crops and left-right flips. Nothing alters colour, which is the Doppler signal.
 #
 # The weights that are kept
-# : Training stops early on the validation loss, as in the paper, and keeps the epoch with the highest
-#   validation κ. On a small fold the lowest loss can belong to an epoch that has learnt nothing.
+# : With `patience` set, training stops early on the validation loss, as in the paper. It keeps the epoch with
+#   the highest validation κ: on a small fold the lowest loss can belong to an epoch that has learnt nothing.
 #
 # Grade weights
 # : The inverse of each grade's frequency in the training cases.

@@ -42,8 +42,8 @@ attention.show_maps()
 #   $$M_j = \sum_{\text{heads}} \max \left( 0, \; \sum_i A_{ij} \frac{\partial s}{\partial A_{ij}} \right)$$
 #
 # Other backbones
-# : Grad-CAM: the last feature maps, each weighted by its mean effect on $s$. It is coarser, one cell for
-#   32×32 pixels, so the two kinds of map are not on equal terms.
+# : Grad-CAM: the last feature maps, each weighted by its mean effect on $s$. It is coarser, as a rule one
+#   cell for 32×32 pixels, so the two kinds of map are not on equal terms.
 #
 # A map shows where the evidence was, not whether the reasoning was sound. Evidence outside the mask need not
 # be a fault, either: the grades are defined by how far the synovium rises above the bones.

@@ -5,6 +5,7 @@
 from synovia.report import page
 from synovia.report.book import shown_run
 from synovia.report.grading import readers
+from synovia.report.grading.reader_chart import score_figure
 
 run = shown_run()
 readings = run.table("grading", "readings")
@@ -26,7 +27,7 @@ else:
 # %%
 if study:
     page.figure(
-        study.score_figure(),
+        score_figure(study),
         "Agreement with the reference grades, and mean reading time, with 95% intervals from resampling "
         f"patients. This answers to the paper's Supplementary Figure 2. {study.credit}",
     )
@@ -88,12 +89,12 @@ if study and study.changes:
 # ## What did the paper report?
 #
 # Three juniors, with one to three years of practice, read the test cases twice, four weeks apart. The paper
-# reports a p-value below 0.05 for
-# their gain in agreement, without naming the test. Its methods describe sessions with
-# real readers, while its results call the analysis simulated.
+# reports a p-value below 0.05 for their gain in agreement, without naming the test. Its methods describe
+# sessions with real readers, while its results call the analysis simulated.
 
 # %%
 page.table(
     readers.paper_table(study),
-    f"{study.credit if study else ''} Quoted rows are from the paper's section 3.7, on its own data.",
+    (f"This run's scores have 95% intervals. {study.credit} " if study else "")
+    + "Quoted rows are from the paper's section 3.7, on its own data.",
 )

@@ -10,13 +10,12 @@ from synovia.report.grading.subgroups import Subgroups
 subgroups = Subgroups(GradingResults(shown_run()))
 
 page.answer(*subgroups.finding())
+page.say(
+    "A good overall score can hide a joint or a scanner on which the model fails.", subgroups.whose_views()
+)
 
 # %% [markdown]
-# A good overall score can hide a joint or a scanner on which the model fails. Subgroups of the test set are
-# small, so the development patients stand beside them, each graded *out of fold*: by the last epoch of a
-# training that left them out.
-#
-# Within each set, subgroups are compared in pairs, on κ and on accuracy. One patient can be in two
+# Within a set, subgroups are compared in pairs, on κ and on accuracy. One patient can be in two
 # subgroups, with a knee and a wrist, so whole patients are resampled with all their views. The intervals are
 # widened for all the tests in a section. A subgroup of fewer than ten patients is too small to judge, and is
 # not compared; nor are “All others” and “Not recorded”.

@@ -76,13 +76,17 @@ def test_swins_map_is_attention_times_its_gradient():
     torch.testing.assert_close(found, expected / expected.sum(), atol=1e-6, rtol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["swin_t", "efficientnet_b0", "test_vit", "test_convnext"])
+# The last three keep their class token in another way than a plain vision transformer, or have none.
+@pytest.mark.parametrize(
+    "name",
+    ["swin_t", "efficientnet_b0", "test_vit", "xcit_nano_12_p16_224", "coat_lite_tiny", "gmlp_ti16_224"],
+)
 def test_only_a_doppler_picture_that_is_there_gets_a_map(name):
     torch.manual_seed(0)
     grader = Grader(build_backbone(name, "random", 96), fused=True).eval().requires_grad_(False)
     grey, doppler = torch.randint(256, (2, 2, 3, 96, 96), dtype=torch.uint8)
     maps = sum(
-        explain(grader, [grey, doppler, torch.tensor([False, True])], torch.tensor([g, g])) for g in range(4)
+        explain(grader, [grey, doppler, torch.tensor([False, True])], torch.tensor([g, g])) for g in range(2)
     )
     assert maps.shape == (2, 2, 96, 96)
     assert (maps.sum(dim=(2, 3)) > 0).tolist() == [[True, False], [True, True]]

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn import metrics
 
 from synovia.grading.intervals import (
@@ -50,9 +51,10 @@ def test_weighting_patients_equals_drawing_their_rows():
     cases = graded()
     distance = (cases["grade"] - cases["predicted"]).abs().to_numpy()
     draws = np.random.default_rng(0).integers(30, size=(RESAMPLES, 30))
-    expected = np.quantile(distance.reshape(30, 3)[draws].mean(axis=(1, 2)), [0.025, 0.975])
+    tail = stats.norm.sf(2.04523 * np.sqrt(30 / 29))  # expanded percentiles; 2.04523 is t(0.975, 29)
+    expected = np.quantile(distance.reshape(30, 3)[draws].mean(axis=(1, 2)), [tail, 1 - tail])
     for estimate in (score_estimates(cases)["mae"], view_mean(cases, distance)):
-        assert [estimate.low, estimate.high] == pytest.approx(expected)
+        assert [estimate.low, estimate.high] == pytest.approx(expected, abs=1e-4)
 
 
 def test_neither_row_order_nor_copied_views_change_an_estimate():
@@ -77,10 +79,10 @@ def test_a_perfect_score_claims_no_certainty():
     assert not score_estimates(graded(noise=0))["accuracy"].has_interval
 
 
-def test_a_model_differs_from_itself_by_exactly_nothing():
+def test_a_tie_is_exactly_nothing_and_claims_no_certainty():
     cases = graded()
     for gap in score_differences(cases, cases[::-1]).values():
-        assert (gap.low, gap.value, gap.high) == pytest.approx((0, 0, 0))
+        assert (gap.value, gap.has_interval) == (0, False)
 
 
 def test_separate_cohorts_add_their_variances():

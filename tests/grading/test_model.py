@@ -28,6 +28,13 @@ def test_every_parameter_gets_a_gradient_and_freezing_goes_stage_by_stage(name):
     assert grader.head.weight.requires_grad
 
 
+def test_a_backbone_whose_stages_timm_misnames_is_refused_in_words():
+    backbone = build_backbone("test_convnext", "random")
+    backbone.feature_info = [{"reduction": 4, "module": "elsewhere"}]
+    with pytest.raises(InputError, match="frozen_stages to 0"):
+        freeze_stages(backbone, 2)
+
+
 def test_each_view_is_graded_on_its_own_pictures():
     torch.manual_seed(0)
     grader = Grader(build_backbone("swin_t", "random"), fused=True).eval()

@@ -119,5 +119,10 @@ def test_best_and_last_epochs_stand_in_their_own_columns(tmp_path, make_run):
 def test_the_papers_figures_are_marked_even_beside_a_backbone_that_it_lacks(tmp_path, make_run):
     run = make_run(tmp_path, "segmentation=null", "grading.backbones=convnext_tiny")
     ours, quoted = GradingResults(run).paper_table().to_numpy().tolist()
-    assert ours[:4] == ["convnext_tiny", "Test", "This run: phantoms", f"{kappa(run.test('grading')):.3f}"]
+    assert ours[:3] == [
+        "convnext_tiny",
+        "Test",
+        "This run: phantoms<br><small>18 views, 6 patients: too few to judge</small>",
+    ]
+    assert ours[3].startswith(f"{kappa(run.test('grading')):.3f}<br><small>0.")
     assert quoted == ["Swin-T", "Test", "Quoted from the paper", "0.842", "0.809", "0.806", "0.929"]

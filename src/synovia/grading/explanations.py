@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from math import isqrt
 from typing import Any
 
 import torch
@@ -23,12 +24,11 @@ def explain(grader: Grader, inputs: Sequence[Tensor], grades: Tensor) -> Tensor:
     backbone: Any = grader.backbone
     if isinstance(backbone, SwinTransformer):
         # Early stages see little but speckle, and are the dearest to go back through.
-        blocks = [block for stage in backbone.layers[-2:] for block in stage.blocks]
+        stages: Any = backbone.layers[-2:]
+        blocks = [block for stage in stages for block in stage.blocks]
         layers = [layer for block in blocks for layer in (block.norm1, block.attn.qkv)]
-    elif hasattr(backbone, "num_prefix_tokens"):  # after its last block, only the class token counts
-        layers = [backbone.get_submodule(backbone.feature_info[-2]["module"])]
     else:
-        layers = [grader.last_features]
+        layers = [_last_spatial_layer(grader)]
 
     with torch.enable_grad(), _watching(layers) as seen:
         logits = grader(grey, doppler, has_doppler)
@@ -71,12 +71,23 @@ def _attention_received(blocks: list[Any], seen: Seen, evidence: Tensor) -> list
     return grids
 
 
+def _last_spatial_layer(grader: Grader) -> nn.Module:
+    """Where Grad-CAM listens. After the last block of a network with a class token, no patch counts."""
+    backbone: Any = grader.backbone
+    if hasattr(backbone, "num_prefix_tokens"):
+        return backbone.get_submodule(backbone.feature_info[-2]["module"])
+    if any("cls_token" in name for name, _ in backbone.named_parameters()):
+        convolutions = [layer for layer in backbone.modules() if isinstance(layer, nn.Conv2d)]
+        return [layer for layer in convolutions if layer.stride[0] > 1][-1]  # it opens the last stage
+    return grader.last_features
+
+
 def _grad_cam(backbone: Any, features: Tensor, evidence: Tensor) -> Tensor:
     """The positive part of the channels' sum, each weighted by its mean gradient: (pictures, h, w)."""
     pair = torch.stack([features, *torch.autograd.grad(evidence, features)])
     if features.ndim == 3:
-        patches = pair[:, :, backbone.num_prefix_tokens :]
-        pair = patches.unflatten(2, (round(patches.shape[2] ** 0.5), -1))
+        side = isqrt(features.shape[1])  # any class tokens stand before the square of patches
+        pair = pair[:, :, -(side**2) :].unflatten(2, (side, side))
     elif getattr(backbone, "output_fmt", "NCHW") != "NHWC":
         pair = pair.movedim(2, -1)
     return (pair[0] * pair[1].mean(dim=(1, 2), keepdim=True)).sum(dim=-1).relu()

@@ -103,7 +103,7 @@ def _grown(marked: np.ndarray, rows: int, columns: int | None = None) -> np.ndar
 
 def _near_marks(marked: np.ndarray, kernel: np.ndarray, operate: Callable[..., np.ndarray]) -> np.ndarray:
     """``operate`` on the rows that ``kernel`` reaches from a mark. Ink is rare, and the rest stay blank."""
-    has_mark = marked.any(axis=1, keepdims=True)
+    has_mark = np.asarray(marked.any(axis=1, keepdims=True))
     in_reach = cv2.dilate(has_mark.view(np.uint8), kernel[:, :1]).ravel().view(bool)
     result = np.zeros(marked.shape, bool)
     if in_reach.any():

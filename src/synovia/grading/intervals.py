@@ -38,8 +38,7 @@ def score_contrasts(
     terms = [_resampled_scores(table, patients) for table in tables]
     fewest = min(table["patient"].nunique() for table in tables)
     return {
-        # Rounded, so that a tie is exactly 0 and has no winner.
-        name: spread_estimate(np.dot(signs, [term[name] for term in terms]).round(12), fewest, confidence)
+        name: _gap(np.dot(signs, [term[name] for term in terms]), fewest, confidence)
         for name in terms[0]
         if all(name in term for term in terms)
     }
@@ -63,6 +62,12 @@ def _estimate(values: np.ndarray, patients: int) -> Estimate:
     """A score that no resample moves, such as a perfect one, has no interval: it would claim certainty."""
     estimate = percentile_estimate(values, patients)
     return Estimate(estimate.value, patients) if np.isclose(estimate.low, estimate.high) else estimate
+
+
+def _gap(values: np.ndarray, patients: int, confidence: float) -> Estimate:
+    """A tie in every resample has no interval: 0 to 0 would claim that the two sides never differ."""
+    gap = spread_estimate(values.round(12), patients, confidence)  # rounded, so that a tie is exactly 0
+    return Estimate(gap.value, patients) if gap.low == gap.high == 0 else gap
 
 
 def _patients(cases: pd.DataFrame) -> pd.Index:

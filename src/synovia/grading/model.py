@@ -83,12 +83,12 @@ def freeze_stages(backbone: Any, stages: int) -> None:
         return
     # A plain vision transformer has one resolution throughout, so its stages are quarters of its blocks.
     taps = [info for info in getattr(backbone, "feature_info", []) if info["reduction"] > 2]
-    if not taps:
-        raise InputError("timm describes no stages for this backbone. Set grading.frozen_stages to 0.")
-    last = taps[max(0, round(len(taps) * stages / 4) - 1)]["module"]
+    last = taps[max(0, round(len(taps) * stages / 4) - 1)]["module"] if taps else ""
     weights = list(backbone.named_parameters())
-    end = max(index for index, (name, _) in enumerate(weights) if name.startswith(f"{last}."))
-    for _, weight in weights[: end + 1]:
+    within = [index for index, (name, _) in enumerate(weights) if name.startswith(f"{last}.")]
+    if not within:
+        raise InputError("timm does not describe this backbone's stages. Set grading.frozen_stages to 0.")
+    for _, weight in weights[: within[-1] + 1]:
         weight.requires_grad_(False)
 
 

@@ -19,8 +19,7 @@ def save_gallery(run: Run) -> None:
     cases = cases.assign(
         distance=(cases["grade"] - cases["predicted"]).abs(), confidence=cases[PROBABILITIES].max(axis=1)
     )
-    errors = cases.query("distance > 0").sort_values(["distance", "confidence"], ascending=False)
-    errors = errors.iloc[errors.groupby("patient").cumcount().argsort(kind="stable")]
+    errors = _in_turns(cases.query("distance > 0").sort_values(["distance", "confidence"], ascending=False))
     correct = cases.query("distance == 0").sort_values(["has_doppler", "grade"], ascending=False)
     shown = pd.concat([errors.head(ERRORS_SHOWN), correct.head(CORRECT_SHOWN)])
     groups = {case.case: _pictures(run, case.prepared) for case in shown.itertuples()}
@@ -28,16 +27,16 @@ def save_gallery(run: Run) -> None:
 
 
 def save_attention(run: Run) -> None:
-    """Each main model's maps of three test views, and the share of its maps that lies inside the masks.
+    """The best and each main model's maps of three test views, and the share that lies inside the masks.
 
     The views shown are the first of each of the three highest grades, with Doppler if there is one.
     """
-    models = run.study.models("grading")
+    models = list(dict.fromkeys([*run.study.models("grading"), run.best_model("grading")]))
     cases = _test_views(run, models[0])
     shown = cases.sort_values(["grade", "has_doppler"], ascending=False).drop_duplicates("grade").head(3)
     groups = {case.case: _pictures(run, case.prepared) for case in shown.itertuples()}
     masked = cases[[load_prepared(run, key, ["mask"])[0].any() for key in cases["prepared"]]]
-    measured = masked.iloc[masked.groupby("patient").cumcount().argsort(kind="stable")].head(MOST_MEASURED)
+    measured = _in_turns(masked).head(MOST_MEASURED)
     keys = pd.concat([shown, measured]).drop_duplicates("case").set_index("case")["prepared"]
 
     rows = []
@@ -61,6 +60,11 @@ def save_attention(run: Run) -> None:
 def _test_views(run: Run, model: str) -> pd.DataFrame:
     cases = run.test("grading")
     return cases[(cases["model"] == model) & (cases["split"] == "test")].sort_values("case")
+
+
+def _in_turns(cases: pd.DataFrame) -> pd.DataFrame:
+    """Every patient's first view, then every patient's second, and so on."""
+    return cases.iloc[cases.groupby("patient").cumcount().argsort(kind="stable")]
 
 
 def _pictures(run: Run, key: str) -> dict[str, np.ndarray]:

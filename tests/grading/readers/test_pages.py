@@ -85,9 +85,11 @@ def test_a_name_on_the_scanner_screen_is_cropped_away(run, tmp_path, embedded, d
 
 def test_oblong_pixels_keep_their_true_proportions(run, tmp_path, embedded, monkeypatch):
     pixels = np.random.default_rng(0).integers(40, 200, (48, 64), np.uint8)
-    monkeypatch.setattr("synovia.grading.readers.pages.read_image", lambda _: Picture(pixels, (0.1, 0.3)))
+    monkeypatch.setattr("synovia.grading.readers.pages.read_image", lambda _: Picture(pixels, aspect=1 / 3))
     [page] = write_reading_pages(run, tmp_path / "out", juniors=[], seniors=["Cy"], cases=1)
-    assert embedded(page, "case")[0]["pictures"][0]["ratio"] == pytest.approx(19.2 / 4.8)  # mm over mm
+    assert embedded(page, "case")[0]["pictures"][0]["ratio"] == pytest.approx(
+        64 / 16
+    )  # even with no spacing in mm
 
 
 def test_a_reader_who_joins_later_gets_the_same_sample(run, tmp_path, order):

@@ -63,6 +63,20 @@ def test_a_users_text_stays_text_and_their_scans_stay_out(tmp_path, make_run, re
         assert ("show_scans: true" in text) == (chapter != "grading")
 
 
+def test_an_evaluation_speaks_of_no_development_patients(tmp_path, make_run, read_chapter):
+    run = make_run(tmp_path, "segmentation=null", test_patients=12, traits={"joint": ["MCP", "knee"]})
+    run.write_record(run.record | {"trained_on": "Clinic A"})
+    write_table(run.cases("grading").query("split == 'test'"), run.cases_file("grading"))
+    for job in run.study.jobs():
+        run.fold(*job).validation.unlink()
+    subgroups, *others = (
+        read_chapter(f"grading_{name}", run) for name in ("subgroups", "errors", "attention")
+    )
+    assert "Of 1 pair large enough" in subgroups
+    assert "synovia evaluate" in others[0]
+    assert not re.search("(?i)development|out.of.fold|synovia run", " ".join([subgroups, *others]))
+
+
 def test_the_gallery_shows_errors_apart_from_correct_views(tmp_path, make_run, read_chapter, monkeypatch):
     run, titles = make_run(tmp_path, "segmentation=null"), []
     assert "no pictures of wrongly graded views" in read_chapter("grading_errors", run)

@@ -60,6 +60,12 @@ def test_lambda_is_chosen_on_validation_data_and_can_give_the_headline(grading_r
     assert "Swin-T (λ = 1)" in performance.out_of_fold_comparison(results)[0]
 
 
+def test_the_answer_owns_up_to_a_search_and_to_an_upper_bound(tmp_path, make_run):
+    for change, words in (("ordinal_weights=1", "only searches over λ"), ("lesion_crop=true", "upper bound")):
+        run = make_run(tmp_path / change, "segmentation=null", f"grading.{change}")
+        assert words in " ".join(Experiments(GradingResults(run)).finding())
+
+
 def test_lambdas_are_compared_on_the_folds_that_they_share(grading_run):
     search = Experiments(GradingResults(grading_run("grading.ordinal_weights=0"))).search
     assert search.to_dict() == pytest.approx({"0": 0.6 - 0.02, "0.5": 0.7 - 0.02})  # fold 1's peaks

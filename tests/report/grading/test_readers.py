@@ -79,6 +79,7 @@ def test_the_answer_follows_the_readings(chapter, cases, alone, helped, verdict)
     assert "A view takes 20.5 seconds alone and 15.5 with help." in text
     assert "a median of 30 days apart." in text
     assert "shorter than" not in text
+    assert re.search(r"This run: “Clinic”36 readings, 12 patients\|.*\|20\.5\d+\.\d\sto\s\d+\.\d\|", text)
     assert "simulated" not in text.lower()
 
 

@@ -85,8 +85,7 @@ def _picture(path: Path) -> Json:
     picture = read_image(path)
     _, field = cut_out_tissue(picture)  # only its box: filling in ink could paint over a real echo
     image = Image.fromarray(picture.pixels[field])
-    pixel_height, pixel_width = picture.spacing_mm or (1, 1)
-    ratio = image.width * pixel_width / (image.height * pixel_height)
+    ratio = image.width / (image.height * picture.aspect)
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
     file = BytesIO()
     image.save(file, "WEBP", lossless=True, method=1, quality=20)  # both set the effort, not the fidelity

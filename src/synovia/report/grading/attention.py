@@ -5,17 +5,16 @@ import pandas as pd
 from synovia.pictures import spotlight
 from synovia.report import figures, page
 from synovia.report.cohort import Cohort
-from synovia.report.style import label, number, span, with_interval
+from synovia.report.grading.tables import direction
+from synovia.report.style import PICTURES, label, number, span, with_interval
 from synovia.runs import Run
 from synovia.stats import Estimate, patient_mean
-from synovia.variants import Variant
 
 
 class Attention:
     def __init__(self, run: Run) -> None:
         self.run, self.cohort = run, Cohort(run, "grading")
-        self.models = run.study.models("grading")
-        self.best = Variant.parse(run.best_model("grading")).architecture
+        self.best = run.best_model("grading")
         shares = run.table("grading", "attention")
         if shares is None or shares.empty:
             shares = pd.DataFrame(columns=["model", "case", "inside", "area"])
@@ -26,12 +25,11 @@ class Attention:
         if views.empty:
             return "This run cannot say whether the model looks at the right place."
         inside, area, excess = _estimates(views)
-        if excess.low > 0:
-            verdict = "looks inside the reference mask more than its size alone would give"
-        elif excess.high < 0:
-            verdict = "looks inside the reference mask less than its size alone would give"
-        else:
-            verdict = "is not shown to favour the inside of the reference mask"
+        verdict = {
+            1: "looks inside the reference mask more than its size alone would give",
+            -1: "looks inside the reference mask less than its size alone would give",
+            0: "is not shown to favour the inside of the reference mask",
+        }[direction(excess)]
         interval = f" (95% interval {span(excess)})" if excess.has_interval else ""
         return (
             f"On {self.cohort.source}, {label(self.best)} {verdict}: the mask holds {inside.value:.0%} of "
@@ -61,7 +59,7 @@ class Attention:
     def show_maps(self) -> None:
         views = self.run.pictures("grading", "attention")
         if not views:
-            page.left_out("attention maps", "Repeat 'synovia run' in a new folder to get them.")
+            page.left_out("attention maps", "The run's folder lacks them.")
             return
         if not self.run.shows_scans("grading"):
             page.scans_withheld()
@@ -69,9 +67,9 @@ class Attention:
         grades = self.cohort.cases.set_index("case")["grade"]
         predicted = self.run.test("grading").set_index(["model", "case"])["predicted"]
         for case, view in views.items():
-            panels = {}
-            for index, (key, name) in enumerate((("grey", "grey-scale"), ("doppler", "Doppler"))):
-                for model in self.models if key in view else []:
+            panels, models = {}, [model for model in self.run.candidates("grading") if model in view]
+            for index, (key, name) in enumerate(PICTURES.items()):
+                for model in models if key in view else []:
                     panel = {
                         "image": spotlight(view[key], view[model][index] / 255),
                         "aspect": view["aspect"],

@@ -74,10 +74,13 @@ class Errors:
         if wrong.empty:
             page.say("The test set has no errors to explain.")
         elif "error_cause" not in wrong or wrong["error_cause"].isna().all():
+            command = (
+                "'synovia evaluate' with a new --out" if self.results.run.trained_on else "the run's command"
+            )
             page.left_out(
                 "causes for its test errors",
                 "Review the wrongly graded views, name each one's cause in an error_cause column of "
-                "the sheet, and repeat the run's command. Nothing is trained again.",
+                f"the sheet, and repeat {command}. Nothing is trained again.",
             )
         else:
             self._show_counted_causes(wrong)

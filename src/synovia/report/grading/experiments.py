@@ -20,6 +20,7 @@ ARMS = {
     "lesion_crop": {"without": "Whole picture", "with": "With the lesion crop"},
     "metadata": {"without": "Pictures alone", "with": "With metadata"},
 }
+UPPER_BOUND = "The lesion crop is cut with the reference mask, so any gain from it is an upper bound."
 PANELS = {"ordinal_weight": "Figure 1e", "inputs": "Figure 3a to c and f"}
 REMEDIES = {
     "ordinal_weight": (
@@ -80,7 +81,8 @@ class Experiments:
     def finding(self) -> list[str]:
         """The chapter's answer, lead first."""
         if not self.contrasts:
-            return ["This run compares no variants of its model.", "Each section says what would turn it on."]
+            lead = "only searches over λ" if self.arms else "compares no variants of its model"
+            return [f"This run {lead}.", "An experiment that is off says what would turn it on."]
         found = {
             name: {
                 sign: [
@@ -95,6 +97,7 @@ class Experiments:
             f"On {self.cohort.source}, {backbone} was tried with {tried}. "
             f"On the test set, {_effects(found[TEST])}.",
             f"On the development patients, out of fold, {_effects(found[LAST])}.",
+            UPPER_BOUND * ("lesion_crop" in self.arms),
             "A change that is not shown to matter may still do so: see how wide its interval is.",
             self.cohort.caveat(),
         ]

@@ -9,7 +9,10 @@ from synovia.report.style import PICTURES, label
 
 
 def show_errors(results: GradingResults) -> None:
-    text = "The test views that {} missed by the most, and then with the most confidence."
+    text = (
+        "The test views that {} missed by the most, and then with the most confidence. "
+        "Each patient's worst comes before anyone's second."
+    )
     _show(results, text, "section 3.6", correct=False)
 
 
@@ -32,7 +35,7 @@ def _show(results: GradingResults, text: str, panel: str, *, correct: bool) -> N
     if panels:
         page.figure(figures.scans(panels), results.caption(text.format(label(results.best)), panel))
     else:
-        cause = "Repeat its 'synovia run' command to save them." if len(wanted) else "No test view is one."
+        cause = "The run's folder lacks them." if len(wanted) else "No test view is one."
         page.left_out(f"pictures of {'correctly' if correct else 'wrongly'} graded views", cause)
 
 

@@ -34,7 +34,7 @@ def show_examples(run: Run) -> None:
     if not run.shows_scans("grading"):
         page.scans_withheld()
     elif not pairs:
-        page.left_out("pictures from before their preparation", "Repeat its 'synovia run' command.")
+        page.left_out("pictures from before their preparation", "The run's folder lacks them.")
     else:
         cohort = Cohort(run, "grading")
         page.figure(

@@ -1,20 +1,21 @@
 """The reader study's results: junior readers with and without the model's help."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from synovia.grading.intervals import view_mean
 from synovia.grading.readers.scores import Change, changes, reader_estimates
 from synovia.grading.readers.simulation import DESCRIPTION, WASHOUT_DAYS
-from synovia.project import PROJECT
-from synovia.report import figures, page
+from synovia.report import page
 from synovia.report.cohort import Cohort
-from synovia.report.style import BLUE, GREY, ORANGE, counted, label, number
+from synovia.report.grading import tables
+from synovia.report.grading.tables import KAPPA
+from synovia.report.style import counted, label, number
 from synovia.runs import Run
 from synovia.stats import CONFIDENCE, FEWEST_TO_RESAMPLE, Estimate
 
-KAPPA = "kappa_quadratic"
 SCORES = {
     "accuracy": "Accuracy",
     KAPPA: "Quadratic κ",
@@ -87,36 +88,6 @@ class ReaderStudy:
         return pd.DataFrame(
             rows, columns=["Reader", "Readings (patients)", *(SCORES[score] for score in scores)]
         )
-
-    def score_figure(self) -> Figure:
-        """A panel for each score, with a row for each reader."""
-        readers = list(dict.fromkeys(reader for reader, _ in self.groups))
-        figure = Figure(figsize=(figures.WIDTH, 1 + 0.42 * len(readers)))
-        panels = figure.subplots(1, len(SCORES), sharey=True, gridspec_kw={"wspace": 0.08})
-        marks = {}
-        for axes, (score, title) in zip(panels, SCORES.items(), strict=True):
-            for (reader, session), estimates in self.estimates.items():
-                if estimate := estimates.get(score):
-                    shade, marker, shift = (
-                        (ORANGE, "D", 0.15) if session == "assisted" else (BLUE, "o", -0.15)
-                    )
-                    row = readers.index(reader) + shift * ((reader, "assisted") in self.groups)
-                    axes.plot([estimate.low, estimate.high], [row, row], color=shade, linewidth=1.5)
-                    [marks[session]] = axes.plot(estimate.value, row, marker, color=shade, markersize=5)
-            if JUNIORS in readers:
-                middle = readers.index(JUNIORS)
-                axes.axhspan(middle - 0.5, middle + 0.5, color=GREY, alpha=0.15, linewidth=0)
-            if score != "seconds":
-                axes.set_xlim(right=min(axes.get_xlim()[1], 1 + 0.04 * np.ptp(axes.get_xlim())))
-            axes.set_title(title, loc="left")
-            axes.locator_params(axis="x", nbins=3)
-            axes.tick_params(axis="y", length=0)
-            axes.spines["left"].set_visible(False)
-            axes.grid(axis="x")
-        panels[0].set(yticks=range(len(readers)), yticklabels=readers, ylim=(len(readers) - 0.5, -0.5))
-        names = [SESSIONS[session].capitalize() for session in marks]
-        figure.legend(marks.values(), names, loc="outside upper right", ncols=2)
-        return figure
 
     def cautions(self) -> list[str]:
         """What makes the scores harder to compare than they look."""
@@ -235,16 +206,18 @@ class ReaderStudy:
 def paper_table(study: ReaderStudy | None) -> pd.DataFrame:
     """The paper's figures, each after this run's where it has them."""
     rows = []
-    for _, quoted in pd.read_csv(PROJECT / "data" / "quoted" / "grading_readers.csv").iterrows():
+    for _, quoted in tables.quoted("grading_readers").iterrows():
         role, session = quoted["reader"], quoted["session"]
         name = f"{role.capitalize()}, {SESSIONS[session]}"
         if study and len(ours := study.readings.query("role == @role and session == @session")):
             origin = "This run: " + ("simulated readers" if study.simulated else study.cohort.source)
+            size = f"{counted(len(ours), 'reading')}, {counted(ours['patient'].nunique(), 'patient')}"
             found = reader_estimates(ours)
-            rows.append([name, origin, *(_number(found[score].value, score) for score in SCORES)])
+            cells = [tables.cell(found[score], partial(_number, score=score)) for score in SCORES]
+            rows.append([name, tables.stacked(origin, size), *cells])
         given = ["–" if pd.isna(quoted[score]) else _number(quoted[score], score) for score in SCORES]
         rows.append([name, page.QUOTED, *given])
-    return pd.DataFrame(rows, columns=["Readers", "Source", *SCORES.values()])
+    return tables.table(rows, "Readers", "Source", *SCORES.values())
 
 
 def _by_junior(readings: pd.DataFrame) -> dict[str, pd.DataFrame]:

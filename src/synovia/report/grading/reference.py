@@ -61,10 +61,11 @@ def show_agreement(cohort: Cohort) -> None:
         * cohort.is_phantom,
     )
     rows: list[list[str]] = [
-        [tables.stacked(f"{readers} {one} and {other}", tables.size(views))]
-        + [tables.cell(estimates[score]) for score in AGREEMENTS]
+        [
+            tables.stacked(f"{readers} {one} and {other}", tables.size(views)),
+            *tables.cells(score_estimates(views), AGREEMENTS),
+        ]
         for (one, other), views in list(pairs.items())[:MOST_PAIRS]
-        for estimates in [score_estimates(views)]
     ]
     paper = tables.quoted("grading_reference").iloc[0]
     rows.append([page.QUOTED, f"{paper[KAPPA]:.2f}", "–", "–"])

@@ -7,12 +7,11 @@ import pandas as pd
 
 from synovia.grading.intervals import score_differences, score_estimates
 from synovia.grading.metrics import grade_scores
-from synovia.project import PROJECT
 from synovia.report import page
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA, SCORES, grades_only
 from synovia.report.results import Results
-from synovia.report.style import SPLITS, counted, label, number
+from synovia.report.style import SPLITS, counted, label
 from synovia.stats import FEWEST_TO_RESAMPLE, Estimate
 
 FEW_PATIENTS = 20  # below about this many, a percentile bootstrap covers clearly less than it claims
@@ -66,25 +65,19 @@ class GradingResults(Results):
 
     def paper_table(self) -> pd.DataFrame:
         """This run's held-out scores, each followed by the paper's where it gives them."""
-        quoted = pd.read_csv(PROJECT / "data" / "quoted" / "grading.csv", index_col=["model", "split"])
+        quoted = tables.quoted("grading").set_index(["model", "split"])
         rows = []
         for split in self.splits:
             for model in dict.fromkeys([*self.models, self.paper_model]):
-                origins = {}
+                names = [label(model), SPLITS[split]]
                 if model in self.models:
-                    origins[f"This run: {self.cohort.source}"] = self.scores(self.cases(model, split))
+                    cases = self.cases(model, split)
+                    origin = tables.stacked(f"This run: {self.cohort.source}", tables.size(cases))
+                    rows.append([*names, origin, *tables.cells(score_estimates(cases), self.quoted_scores)])
                 if (model, split) in quoted.index:
-                    origins[page.QUOTED] = quoted.loc[(model, split)]
-                rows += [
-                    [
-                        label(model),
-                        SPLITS[split],
-                        origin,
-                        *(number(scores[key]) for key in self.quoted_scores),
-                    ]
-                    for origin, scores in origins.items()
-                ]
-        return pd.DataFrame(rows, columns=["Model", "Set", "Source", *self.quoted_scores.values()])
+                    cells = tables.quoted_cells(quoted.loc[(model, split)], self.quoted_scores)
+                    rows.append([*names, page.QUOTED, *cells])
+        return tables.table(rows, "Model", "Set", "Source", *self.quoted_scores.values())
 
     def errors(self) -> str:
         cases = self.cases(self.best)

@@ -40,8 +40,9 @@ class Pair:
 class Subgroups:
     def __init__(self, results: GradingResults) -> None:
         self.results, self.cohort = results, results.cohort
-        own = results.last_epochs[results.last_epochs["model"] == results.best]
-        sets = results.held_out(results.best) | {OUT_OF_FOLD: own}
+        sets = results.held_out(results.best)
+        if not results.run.trained_on:
+            sets[OUT_OF_FOLD] = results.last_epochs[results.last_epochs["model"] == results.best]
         self.groups = {
             trait: {name: self._split(trait, cases) for name, cases in sets.items()}
             for trait in self.cohort.recorded(TRAITS)
@@ -71,6 +72,14 @@ class Subgroups:
             sentences.append(f"There are too few data to compare by {tables.listed(untold, 'or')}.")
         return [*sentences, "A difference that is not shown may still be there.", self.cohort.caveat()]
 
+    def whose_views(self) -> str:
+        if self.results.run.trained_on:
+            return "Every view here is a test view, new to the model."
+        return (
+            "Subgroups of the test set are small, so the development patients stand beside them, each graded "
+            "out of fold: by the last epoch of a training that left them out."
+        )
+
     def show(self, trait: str) -> None:
         """A trait's verdict, its scores and its pairwise tests."""
         if trait not in self.groups:
@@ -90,8 +99,8 @@ class Subgroups:
                 for estimates in [score_estimates(cases)]
                 for score in (*TESTED, "auc")
             }
-            sizes = "; ".join(f"{name.lower()}, {tables.size(pd.concat(sets[name]))}" for name in sets)
-            text = f"{model} by {TRAITS[trait]}, in each set ({sizes}). {charts.KEY}"
+            sizes = "; ".join(f"{name.lower()} set, {tables.size(pd.concat(sets[name]))}" for name in sets)
+            text = f"{model} by {TRAITS[trait]} ({sizes}). {charts.KEY}"
             page.figure(charts.intervals(points), self.results.caption(text, panel))
         if self.pairs[trait]:
             self._show_pairs(trait)
@@ -165,7 +174,7 @@ class Subgroups:
         own = Variant.parse(results.best).architecture
         models = [results.best, *(model for model in results.models if model not in (results.best, own))]
         if len(models) == 1:
-            page.left_out("comparison of backbones by joint", "Name a second one under backbones.")
+            page.left_out("comparison of backbones by joint", "It takes a study with two backbones or more.")
             return
         points = {
             (SCORES[score], joint, label(model)): estimates[score]

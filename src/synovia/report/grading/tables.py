@@ -1,6 +1,6 @@
 """Tables of scores with their intervals, and the words for a difference."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -49,13 +49,15 @@ def stacked(text: str, note: str) -> str:
     return Markup("{}<br><small>{}</small>").format(text, note)
 
 
-def cell(estimate: Estimate) -> str:
-    interval = span(estimate) if estimate.low < estimate.high else "no interval"
-    return stacked(number(estimate.value), interval.replace(" ", "\u00a0"))
+def cell(estimate: Estimate, written: Callable[[float], str] = number) -> str:
+    interval = (
+        f"{written(estimate.low)} to {written(estimate.high)}" if estimate.has_interval else "no interval"
+    )
+    return stacked(written(estimate.value), interval.replace(" ", "\u00a0"))
 
 
-def cells(estimates: Mapping[str, Estimate]) -> list[str]:
-    return [cell(estimates[score]) for score in SCORES]
+def cells(estimates: Mapping[str, Estimate], columns: Iterable[str] = SCORES) -> list[str]:
+    return [cell(estimates[score]) for score in columns]
 
 
 def score_row(name: str, cases: pd.DataFrame) -> list[str]:
