@@ -79,7 +79,7 @@ def _study_of(trained: Run, sheet: Path, changes: Sequence[str]) -> tuple[Half, 
     halves = [half for half in trained.study.halves if any(key.startswith(half) for key in keys)]
     refusals = []
     for half in halves or trained.study.halves:
-        tree = (
+        tree: dict[str, Any] = (
             trained.study.model_dump(mode="json")
             | dict.fromkeys(set(HALVES) - {half})
             | {"show_scans": False}

@@ -30,7 +30,7 @@ def views(files):
 def read_views(own_study, files, tmp_path):
     def read(views, *changes):
         views.to_csv(files / "images.csv", index=False)
-        study = own_study("segmentation=null", *changes, folder=files)
+        study = own_study("segmentation=null", "grading.clean=false", *changes, folder=files)
         return read_cohorts(study, Layout(tmp_path))[1]["grading"]
 
     return read

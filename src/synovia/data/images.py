@@ -24,6 +24,8 @@ class Picture:
 def read_image(path: str | Path) -> Picture:
     """Read one picture. Only DICOM is calibrated: the dots per inch of other formats are for printers."""
     path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, but one picture is needed. Name the picture's own file.")
     with reading(path, "a PNG, JPEG, BMP, TIFF or DICOM picture"):
         if dicom.is_dicom(path):
             header = dicom.read_header(path)

@@ -118,7 +118,10 @@ def _prepare(run: Run, files: pd.DataFrame, problems: list[str]) -> dict[int, di
         faults: list[str] = []
         with collecting(view.grey, faults):
             doppler = None if pd.isna(view.doppler) else view.doppler
-            views[view.Index] = prepare_view(view.grey, doppler, size=settings.size, clean=settings.clean)
+            prepared = prepare_view(view.grey, doppler, size=settings.size, clean=settings.clean)
+            if not np.ptp(prepared["grey"], axis=(1, 2)).any():
+                raise InputError(f"{view.grey} is blank, so there is nothing to grade. Export it again.")
+            views[view.Index] = prepared
         problems += [view.place + fault for fault in faults]
     return views
 
