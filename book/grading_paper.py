@@ -5,6 +5,7 @@
 from synovia.report import page
 from synovia.report.grading import tables
 from synovia.report.grading.paper import Paper, check_table
+from synovia.report.quoted import read_quoted
 from synovia.report.style import number
 
 paper = Paper()
@@ -74,7 +75,7 @@ page.say(paper.doppler_subset())
 # ## What is left open?
 
 # %%
-vendors = tables.quoted("grading_subgroups").query("trait == 'vendor'")["accuracy"]
+vendors = read_quoted("grading_subgroups").query("trait == 'vendor'")["accuracy"]
 page.say(
     f"The accuracies by vendor run from {number(vendors.min())} to {number(vendors.max())}, while that of "
     f"the test set is {number(paper.ordinal['accuracy'])}. A whole cannot lie above all of its parts, so "

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Train one grader on one fold
 #
-# `synovia run` executes this notebook once for each backbone and fold. To run it by hand, set `study` to
+# `synovia run` executes this notebook once for each model and fold. To run it by hand, set `study` to
 # `"demo"` or to your study file, and `run_dir` to a folder in which to keep the results. As it stands, it
 # trains on a tiny phantom study in a temporary folder, which takes seconds.
 
@@ -17,7 +17,7 @@
 study = "../data/studies/tiny.yml"  # or None, if run_dir is prepared already
 changes = []  # as for --set, such as ["grading.epochs=5"]
 run_dir = None
-backbone = "swin_t"
+backbone = "swin_t"  # or an experiment's model, such as "swin_t+ordinal_weight=0"
 fold = 1
 
 # %%

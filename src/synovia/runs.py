@@ -229,6 +229,10 @@ class Run(Layout):
         """The candidate with the highest mean validation score. Test cases have no say."""
         return str(self.validation_means(half).fillna(-np.inf).idxmax())
 
+    def compared(self, half: Half) -> list[str]:
+        """The models that the book sets side by side: the main ones, and the best if it is a tuning."""
+        return list(dict.fromkeys([*self.study.models(half), self.best_model(half)]))
+
     def table(self, half: Half, name: TableName) -> pd.DataFrame | None:
         """An analysis's table, or None if the run has no such analysis."""
         path = self.table_file(half, name)

@@ -70,6 +70,7 @@ class Training(Settings):
     sheet: Path | None = None
     dataset: str = "your data"
     columns: dict[str, str] = {}
+    mask_values: Annotated[list[Count], Field(min_length=1), Listed] | None = None
     test_share: Annotated[float, Field(gt=0, le=0.5)]
     folds: Annotated[int, Field(ge=1, le=50)]
     epochs: Count
@@ -105,7 +106,6 @@ class Segmentation(Training):
     densify: bool = False
     slices: Slices = Slices()
     flips: Annotated[list[Literal["elevation", "axial", "lateral"]], Listed]
-    mask_values: Annotated[list[Count], Field(min_length=1), Listed] | None = None
     segment: str | None = None
     sweep_axis: Axis = 0
     beam_axis: Axis = 1

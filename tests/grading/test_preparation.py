@@ -196,3 +196,12 @@ def test_a_dicom_gives_its_own_region_and_pixel_shape(tmp_path):
     header.save_as(tmp_path / "a.dcm", enforce_file_format=True)
     assert cut_out_tissue(read_image(tmp_path / "a.dcm"))[1] == FIELD
     assert prepare_view(tmp_path / "a.dcm", None, size=32, clean=True)["aspect"] == 2 * 300 / 400
+
+
+def test_several_labels_in_a_mask_are_a_question(tmp_path):
+    labels = np.zeros((300, 400), np.uint8)
+    labels[:150], labels[150:, :200] = 1, 2
+    grey, mask = saved(tissue(), tmp_path / "a.png"), saved(labels, tmp_path / "mask.png")
+    with pytest.raises(InputError, match="several labels: 1, 2"):
+        prepare_view(grey, None, mask, size=32, clean=False)
+    assert prepare_view(grey, None, mask, size=32, clean=False, mask_values=[2])["mask"].mean() == 0.25

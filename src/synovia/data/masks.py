@@ -44,7 +44,7 @@ def read_mask(
 
 def read_outline(path: Path, *, values: Sequence[int] | None = None, segment: str | None = None) -> Stack:
     """Read an outline on its own grid: ``values`` is bool (frames, rows, columns, 1)."""
-    stack = read_stack(path, page_labels)
+    stack = read_stack(path, _page_labels)
     with reading(path, "a mask"):  # 3D Slicer's fields are text, and may be damaged
         crop_offset(stack)
         return replace(stack, values=_foreground(path, stack, values, segment)[..., None])
@@ -94,7 +94,7 @@ def write_mask(path: str | Path, mask: np.ndarray, scan: Volume) -> None:
     )
 
 
-def page_labels(page: Image.Image) -> np.ndarray:
+def _page_labels(page: Image.Image) -> np.ndarray:
     """A picture's labels (rows, columns): palette indices, grey levels, or colours as 0xRRGGBB."""
     shown = shown_pixels(page).astype(np.float32 if page.mode == "F" else np.int32)
     if page.mode == "P":

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 
 from synovia.checks.confounding import early_external, giveaways
 from synovia.data.cells import parse_dates, parse_grade
@@ -20,16 +21,25 @@ from synovia.data.cohorts import (
 )
 from synovia.data.images import read_image
 from synovia.data.sheets import Sheet
-from synovia.grading.model import build_backbone
+from synovia.errors import InputError
+from synovia.grading.model import build_backbone, freeze_stages
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
 from synovia.runs import METADATA_PREFIX, Groups, Layout
 from synovia.settings import Grading
 
 
 def check_models(settings: Grading) -> None:
-    """Fetch the pretrained weights now, rather than fail after hours of other training."""
+    """Fetch the pretrained weights and try each backbone now, rather than fail after hours of training."""
     for name in settings.backbones:
-        build_backbone(name, settings.weights, settings.size)
+        backbone = build_backbone(name, settings.weights, settings.size).eval().requires_grad_(False)
+        freeze_stages(backbone, settings.frozen_stages)
+        try:
+            backbone(torch.zeros(1, 3, settings.size, settings.size))
+        except (RuntimeError, AssertionError, ValueError) as error:
+            raise InputError(
+                f"{name} cannot take pictures of size {settings.size} ({error}). Set grading.size to the "
+                f"size that it was made for, {backbone.pretrained_cfg['input_size'][-1]}."
+            ) from error
 
 
 def read_cohort(
@@ -47,7 +57,7 @@ def read_cohort(
         cases["date"] = parse_dates(sheet, "date", problems)
     files = view_files(sheet, problems)
     cases = cases.join(files[["doppler", "mask"]].notna().add_prefix("has_"))
-    prepare = partial(_prepare, size=settings.size, clean=settings.clean)
+    prepare = partial(_prepare, size=settings.size, clean=settings.clean, mask_values=settings.mask_values)
     cases["prepared"] = prepare_cases(sheet, files, prepare, prepare.keywords, layout, problems)
     assign_splits(cases, sheet, settings, seed, problems)
     _review_cohort(cases, sheet, settings, problems)
@@ -58,10 +68,10 @@ def read_cohort(
     return cases.join(files.add_suffix("_file")), facts
 
 
-def _prepare(grey: Path, doppler: Path | None, mask: Path | None, *, size: int, clean: bool) -> Arrays:
+def _prepare(grey: Path, doppler: Path | None, mask: Path | None, **options: Any) -> Arrays:
     """A view, and its screens in grey before cleaning, which could crop a compressed copy otherwise."""
     read = cache(read_image)
-    arrays = prepare_view(grey, doppler, mask, size=size, clean=clean, read=read)
+    arrays = prepare_view(grey, doppler, mask, read=read, **options)
     for name, path in ("grey", grey), ("doppler", doppler):
         if path:
             pixels = read(path).pixels

@@ -37,7 +37,7 @@ def build_grader(run: Run, model: str, weights: Weights) -> "Grader":
     )
 
 
-def build_backbone(name: str, weights: Weights, size: int = 224) -> nn.Module:
+def build_backbone(name: str, weights: Weights, size: int = 224) -> Any:
     """A timm network from (B, 3, size, size) to features (B, F). A path holds ``<name>.safetensors``."""
     options: dict[str, Any] = _timm_options(name, size) | {"num_classes": 0}
     if weights == "random":

@@ -9,10 +9,9 @@ from PIL import Image
 
 from synovia.data.dicom import Box
 from synovia.data.images import Picture, read_image
-from synovia.data.masks import page_labels
+from synovia.data.masks import read_outline
 from synovia.data.reading import describe_shape
 from synovia.data.sheets import Sheet
-from synovia.data.volumes import read_stack
 from synovia.errors import InputError
 from synovia.grading.cleaning import cut_out_tissue, even_out
 
@@ -35,6 +34,7 @@ def prepare_view(
     *,
     size: int,
     clean: bool,
+    mask_values: list[int] | None = None,
     read: Callable[[Path], Picture] = read_image,
 ) -> dict[str, np.ndarray]:
     """The grader's ``INPUTS``: two uint8 pictures (3, size, size), and whether the second one is real.
@@ -44,7 +44,11 @@ def prepare_view(
     """
     picture = read(grey)
     pixels = picture.pixels
-    outline = _read_outline(mask, grey, pixels.shape[:2]) if mask else np.zeros(pixels.shape[:2], bool)
+    outline = (
+        _fitting_outline(mask, mask_values, grey, pixels.shape[:2])
+        if mask
+        else np.zeros(pixels.shape[:2], bool)
+    )
     if clean:
         pixels, box = cut_out_tissue(picture)
         outline = outline[box]
@@ -67,16 +71,16 @@ def prepare_view(
     }
 
 
-def _read_outline(path: Path, grey: Path, shape: tuple[int, ...]) -> np.ndarray:
-    """Where a mask holds any label, as a bool array (rows, columns)."""
-    labels = read_stack(path, page_labels).values
+def _fitting_outline(path: Path, values: list[int] | None, grey: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """A mask of the picture ``grey``, as a bool array (rows, columns)."""
+    labels = read_outline(path, values=values).values
     if labels.shape[:3] != (1, *shape):
         found = labels.shape[1:3] if len(labels) == 1 else labels.shape[:3]
         raise InputError(
             f"{path} is {describe_shape(found)}, but its picture {grey.name} is {describe_shape(shape)} "
             "(rows, columns). Check that it belongs to this picture, and save it at the picture's full size."
         )
-    return labels[0].any(axis=-1)
+    return labels[0, ..., 0]
 
 
 def _lesion_box(outline: np.ndarray) -> Box:

@@ -31,7 +31,7 @@ def save_attention(run: Run) -> None:
 
     The views shown are the first of each of the three highest grades, with Doppler if there is one.
     """
-    models = list(dict.fromkeys([*run.study.models("grading"), run.best_model("grading")]))
+    models = run.compared("grading")
     cases = _test_views(run, models[0])
     shown = cases.sort_values(["grade", "has_doppler"], ascending=False).drop_duplicates("grade").head(3)
     groups = {case.case: _pictures(run, case.prepared) for case in shown.itertuples()}

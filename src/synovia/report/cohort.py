@@ -52,9 +52,12 @@ class Cohort:
         return f"{self.title} uses {self.source}: {self.size(self.cases)}."
 
     def labels(self) -> str:
+        origin = "The reference labels came with the data."
         if self.is_phantom:
-            return "A program made both the pictures and their reference labels."
-        return "The reference labels came with the data."
+            origin = "A program made both the pictures and their reference labels."
+        if "labelled_frames" in self.cases and self.cases["labelled_frames"].notna().any():
+            return f"{origin} Frames without an outline were model-labelled."
+        return origin
 
     def caveat(self) -> str:
         """What phantom results are good for; nothing on real scans."""

@@ -37,7 +37,8 @@ def scans_withheld() -> None:
     _show(
         Markup(
             '<p class="withheld">Scans are not shown, since names can be burnt into their pixels; '
-            "<code>show_scans: true</code> in the study turns them on.</p>"
+            "<code>show_scans: true</code> in the study, or given with <code>--set</code>, "
+            "turns them on.</p>"
         )
     )
 

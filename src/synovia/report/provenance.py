@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +16,8 @@ UNLISTED = {"sheet", "columns", "dataset"}
 
 def settings_table(run: Run, half: Half) -> pd.DataFrame:
     """The settings under their names in a study file, in two columns of pairs. No path is shown."""
-    settings = {"seed": run.study.seed} | run.study.half(half).model_dump(exclude=UNLISTED, exclude_none=True)
+    settings: dict[str, Any] = {"seed": run.study.seed}
+    settings |= run.study.half(half).model_dump(exclude=UNLISTED, exclude_none=True)
     slices = settings.pop("slices", {})
     if run.table(half, "densifying") is not None:
         settings |= {f"slices.{name}": value for name, value in slices.items()}

@@ -25,7 +25,7 @@ class Results(ABC):
         self.run = run
         self.cohort = Cohort(run, self.half)
         self.best = run.best_model(self.half)
-        self.models = list(dict.fromkeys([*run.study.models(self.half), self.best]))
+        self.models = run.compared(self.half)
         self.history = run.history(self.half).loc[lambda rows: rows["model"].isin(self.models)]
         self._fold_means = run.validation_means(self.half)
         self._held_out = run.test(self.half)

@@ -19,7 +19,6 @@ MODELS = {
     "unetr_pp": ("UNETR++", MAGENTA),
     "transunet": ("TransUNet", GREY),
     "swindaf3d": ("SwinDAF3D", ORANGE),
-    "swindaf3d_fast": ("SwinDAF3D-fast", RED),
     "swin_t": ("Swin-T", ORANGE),
     "resnet50": ("ResNet-50", BLUE),
     "densenet121": ("DenseNet-121", TEAL),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from synovia.checks.listing import describe_rows
 from synovia.data.cohorts import (
     Arrays,
     load_prepared,
@@ -74,6 +75,8 @@ def read_cohort(
 
     def prepare(image: Path, mask: Path, complete_mask: Path | None = None) -> Arrays:
         scan, reference = read_case(image, mask, settings)
+        if scan.voxels.min() == scan.voxels.max():
+            raise InputError(f"{image} is blank: every voxel is {scan.voxels.min()}. Export it again.")
         if complete_mask:
             read_outline(complete_mask, scan, settings)  # so that a fault in it shows before any training
         upright, kept = grid.upright(reference, scan), grid.cropped(reference, scan)
@@ -123,6 +126,11 @@ def read_cohort(
         )
     cases = cases.assign(reference_mm3=volume.round(3), cropped_share=cropped)
     facts["notices"] += crop_notices(cases, path)
+    if (unknown := cases["reference_mm3"].isna()).any():
+        facts["notices"].append(
+            f"{path}, {describe_rows(cases.index[unknown])}: the scan lacks a spacing, so it gets no figures "
+            "in millimetres. To give one, set spacing_mm, such as [0.2, null, null] for the frames' alone."
+        )
     return cases, facts | {"orientation": grid.orientation, "sparse_rows": sparse_rows}
 
 

@@ -14,4 +14,6 @@ def build_study_network(model: str, settings: Segmentation) -> nn.Module:
     variant = Variant.parse(model)
     name = variant.architecture
     options = set(signature(NETWORKS[name]).parameters) if name in NETWORKS else set()
-    return build_network(name, **settings.model_dump(include=options | {"size"}) | variant.changes)
+    return build_network(
+        name, **settings.model_copy(update=variant.changes).model_dump(include=options | {"size"})
+    )

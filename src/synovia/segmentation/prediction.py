@@ -67,7 +67,7 @@ def save_outlines(run: Run) -> None:
     ranked = scores[scores["model"].isin(settings.networks)].groupby("case")["scan_dice"].mean().sort_values()
     shown = _held_out(run).set_index("case").loc[ranked.index[[0, len(ranked) // 2, -1]].unique()]
     scans = {case.Index: read_case(case.image_file, case.mask_file, settings) for case in shown.itertuples()}
-    for network in dict.fromkeys([*settings.networks, run.best_model("segmentation")]):
+    for network in run.compared("segmentation"):
         segmenters, frames = FoldSegmenters(run, network), {}
         grid = segmenters.grid
         for case, (scan, reference) in scans.items():

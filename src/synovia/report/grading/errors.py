@@ -9,6 +9,7 @@ from synovia.report import figures, page
 from synovia.report.grading import charts, tables
 from synovia.report.grading.results import GradingResults
 from synovia.report.grading.tables import direction, gap_text
+from synovia.report.quoted import read_quoted
 from synovia.report.style import counted, label
 
 OUTCOMES = ["Correct", "One grade off", "Further off"]
@@ -52,7 +53,7 @@ class Errors:
     def show_outcomes(self) -> None:
         sets = self.results.held_out(self.results.best)
         rows = [_outcome_row(name, _with_errors(cases)) for name, cases in sets.items()]
-        paper = tables.quoted("grading_errors").set_index("name").loc[OUTCOMES, "images"]
+        paper = read_quoted("grading_errors").set_index("name").loc[OUTCOMES, "images"]
         rows.insert(1, [page.QUOTED, *(f"{count / paper.sum():.3f} ({count} images)" for count in paper)])
         text = "Shares of views, with 95% intervals. The quoted row is the paper's test set."
         page.table(tables.table(rows, "Set", *OUTCOMES), self.results.caption(text, "section 3.6"))
@@ -84,7 +85,7 @@ class Errors:
             )
         else:
             self._show_counted_causes(wrong)
-        paper = tables.quoted("grading_errors").query("kind == 'cause'")
+        paper = read_quoted("grading_errors").query("kind == 'cause'")
         rows = paper[["name", "images"]].set_axis(["Cause", "Errors"], axis=1)
         page.table(tables.quoted_table(rows), "The causes that the paper names, in its section 3.6.")
 

@@ -10,6 +10,7 @@ from synovia.report import page
 from synovia.report.grading import charts, gallery, performance, tables
 from synovia.report.grading.results import OUT_OF_FOLD, GradingResults
 from synovia.report.grading.tables import KAPPA, SCORES, direction, gap_text
+from synovia.report.quoted import read_quoted
 from synovia.report.style import SPLITS, counted, label, number
 from synovia.stats import Estimate, corrected
 
@@ -206,7 +207,7 @@ class Experiments:
     def _show_scores(self, experiment: str, arms: list[str]) -> None:
         tested = self.sets[experiment][TEST]
         estimates = {arm: score_estimates(tested[arm]) for arm in arms}
-        paper = tables.quoted("grading_experiments").set_index(["experiment", "arm"])
+        paper = read_quoted("grading_experiments").set_index(["experiment", "arm"])
         rows = []
         for arm in arms:
             rows.append([_arm_name(experiment, arm), *tables.cells(estimates[arm])])

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 from synovia.grading.metrics import DISTANCE, GRADES, agreement
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA, SCORES
+from synovia.report.quoted import read_quoted
 from synovia.report.style import SPLITS, label, number
 
 PARTS = ["overall", "development", "training", "validation", "test", "external"]
@@ -27,13 +28,13 @@ class Check:
 
 class Paper:
     def __init__(self) -> None:
-        self.scores = tables.quoted("grading").set_index(["model", "split"])
-        self.arms = tables.quoted("grading_experiments").set_index(["experiment", "arm"])
+        self.scores = read_quoted("grading").set_index(["model", "split"])
+        self.arms = read_quoted("grading_experiments").set_index(["experiment", "arm"])
         self.ordinal = self.arms.loc["ordinal_weight", "0.5"]
-        self.errors = tables.quoted("grading_errors").groupby("kind")["images"].agg(list)
+        self.errors = read_quoted("grading_errors").groupby("kind")["images"].agg(list)
         self.correct, self.adjacent, self.distant = self.errors["distance"]
         self.cohort = (
-            tables.quoted("grading_cohort").dropna(subset="unit").set_index(["trait", "value", "unit"])
+            read_quoted("grading_cohort").dropna(subset="unit").set_index(["trait", "value", "unit"])
         )
         self.counts = self._cohort_numbers(r"^(\d+)")
         self.totals = self.counts.xs("Total").droplevel("value")

@@ -16,6 +16,7 @@ from synovia.report import figures, page
 from synovia.report.grading import charts, tables
 from synovia.report.grading.results import GradingResults
 from synovia.report.grading.tables import KAPPA, SCORES, direction, gap_text, grades_only
+from synovia.report.quoted import read_quoted
 from synovia.report.style import colour, counted, label, number
 from synovia.stats import corrected
 
@@ -114,7 +115,7 @@ def show_drop(results: GradingResults) -> None:
         _drops_compared(results),
     )
     rows = [[label(model), *tables.cells(drop)] for model, drop in drops.items()]
-    paper = tables.quoted("grading").set_index(["model", "split"]).drop(columns="source").loc["swin_t"]
+    paper = read_quoted("grading").set_index(["model", "split"]).drop(columns="source").loc["swin_t"]
     if "swin_t" in models:
         quoted_drop = [page.QUOTED, *tables.quoted_cells(paper.loc["test"] - paper.loc["external"])]
         rows.insert(models.index("swin_t") + 1, quoted_drop)

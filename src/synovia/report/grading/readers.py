@@ -12,6 +12,7 @@ from synovia.report import page
 from synovia.report.cohort import Cohort
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA
+from synovia.report.quoted import read_quoted
 from synovia.report.style import counted, label, number
 from synovia.runs import Run
 from synovia.stats import CONFIDENCE, FEWEST_TO_RESAMPLE, Estimate
@@ -206,7 +207,7 @@ class ReaderStudy:
 def paper_table(study: ReaderStudy | None) -> pd.DataFrame:
     """The paper's figures, each after this run's where it has them."""
     rows = []
-    for _, quoted in tables.quoted("grading_readers").iterrows():
+    for _, quoted in read_quoted("grading_readers").iterrows():
         role, session = quoted["reader"], quoted["session"]
         name = f"{role.capitalize()}, {SESSIONS[session]}"
         if study and len(ours := study.readings.query("role == @role and session == @session")):

@@ -11,6 +11,7 @@ from synovia.report import figures, page
 from synovia.report.cohort import Cohort
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA
+from synovia.report.quoted import read_quoted
 from synovia.report.style import with_interval
 
 MOST_PAIRS = 10
@@ -18,7 +19,7 @@ AGREEMENTS = {KAPPA: "κ", "accuracy": "Same grade", "within_one": "Within one"}
 
 
 def show_quoted_cohort() -> None:
-    rows = tables.quoted("grading_cohort").drop(columns=["trait", "unit", "development", "source"])
+    rows = read_quoted("grading_cohort").drop(columns=["trait", "unit", "development", "source"])
     rows.columns = ["Trait", "Overall", "Training", "Validation", "Test", "External test"]
     page.table(
         tables.quoted_table(rows.fillna("–")),
@@ -67,7 +68,7 @@ def show_agreement(cohort: Cohort) -> None:
         ]
         for (one, other), views in list(pairs.items())[:MOST_PAIRS]
     ]
-    paper = tables.quoted("grading_reference").iloc[0]
+    paper = read_quoted("grading_reference").iloc[0]
     rows.append([page.QUOTED, f"{paper[KAPPA]:.2f}", "–", "–"])
     shown = f"The {MOST_PAIRS} pairs with the most views in common. " * (len(pairs) > MOST_PAIRS)
     page.table(

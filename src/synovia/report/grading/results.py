@@ -10,6 +10,7 @@ from synovia.grading.metrics import grade_scores
 from synovia.report import page
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA, SCORES, grades_only
+from synovia.report.quoted import read_quoted
 from synovia.report.results import Results
 from synovia.report.style import SPLITS, counted, label
 from synovia.stats import FEWEST_TO_RESAMPLE, Estimate
@@ -65,7 +66,7 @@ class GradingResults(Results):
 
     def paper_table(self) -> pd.DataFrame:
         """This run's held-out scores, each followed by the paper's where it gives them."""
-        quoted = tables.quoted("grading").set_index(["model", "split"])
+        quoted = read_quoted("grading").set_index(["model", "split"])
         rows = []
         for split in self.splits:
             for model in dict.fromkeys([*self.models, self.paper_model]):

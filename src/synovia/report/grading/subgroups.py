@@ -13,6 +13,7 @@ from synovia.report.cohort import NOT_RECORDED, OTHERS
 from synovia.report.grading import charts, gallery, tables
 from synovia.report.grading.results import OUT_OF_FOLD, GradingResults
 from synovia.report.grading.tables import FEWEST_TO_JUDGE, KAPPA, SCORES, direction, grades_only
+from synovia.report.quoted import read_quoted
 from synovia.report.style import SPLITS, colour, counted, label
 from synovia.stats import Estimate, corrected
 from synovia.variants import Variant
@@ -224,7 +225,7 @@ def _compare(sets: dict[str, dict[str, pd.DataFrame]]) -> list[Pair]:
 
 
 def _show_quoted(trait: str) -> None:
-    paper = tables.quoted("grading_subgroups").set_index("value").query("trait == @trait").dropna(axis=1)
+    paper = read_quoted("grading_subgroups").set_index("value").query("trait == @trait").dropna(axis=1)
     if len(paper):
         scores = [score for score in SCORES if score in paper]
         rows = [[value, *tables.quoted_cells(row, scores)] for value, row in paper.iterrows()]

@@ -7,7 +7,6 @@ import pandas as pd
 from markupsafe import Markup
 
 from synovia.grading.intervals import score_estimates
-from synovia.project import PROJECT
 from synovia.report import page
 from synovia.report.style import counted, number, span
 from synovia.stats import Estimate
@@ -23,11 +22,6 @@ SCORES = {
 }
 FEWEST_TO_JUDGE = 10  # patients
 TOO_FEW = "too few to judge"
-
-
-def quoted(name: str) -> pd.DataFrame:
-    """One of the tables of the paper's numbers."""
-    return pd.read_csv(PROJECT / "data" / "quoted" / f"{name}.csv", dtype={"arm": str})
 
 
 def grades_only(cases: pd.DataFrame) -> pd.DataFrame:

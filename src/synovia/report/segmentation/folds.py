@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from synovia.project import PROJECT
 from synovia.report import page
+from synovia.report.quoted import read_quoted
 from synovia.report.segmentation.results import SCORES, SegmentationResults
 from synovia.report.style import counted, label, number
 from synovia.segmentation.statistics import (
@@ -17,10 +17,6 @@ from synovia.segmentation.statistics import (
 )
 
 CHECKPOINTS = {"best": "Best epoch (optimistic)", "last": "Last epoch"}
-
-
-def read_quoted(name: str) -> pd.DataFrame:
-    return pd.read_csv(PROJECT / "data" / "quoted" / f"{name}.csv")
 
 
 def p_value(p: float) -> str:

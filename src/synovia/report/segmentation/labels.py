@@ -195,7 +195,7 @@ class Labels:
             "A network could score well by sharing the habits of the model that filled in the references. "
             "The drawn frames are free of that, so each network is also scored on them alone."
         )
-        models = dict.fromkeys([*self.run.study.models("segmentation"), self.run.best_model("segmentation")])
+        models = self.run.compared("segmentation")
         for split, name in SPLITS.items():
             if len(cases := scores[scores["split"] == split]):
                 rows = [_drawn_row(model, cases[cases["model"] == model]) for model in models]

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from synovia.project import PROJECT
 from synovia.report import figures, page
 from synovia.report.cohort import Cohort
+from synovia.report.quoted import read_quoted
 from synovia.report.segmentation import diagrams
 from synovia.report.style import CYAN, counted, label
 from synovia.runs import Run
@@ -33,7 +33,7 @@ class Networks:
     def __init__(self, run: Run) -> None:
         self.run, self.settings = run, run.study.segmentation_settings
         self.costs = run.table("segmentation", "costs")
-        self.quoted = pd.read_csv(PROJECT / "data/quoted/segmentation_costs.csv", index_col="model")
+        self.quoted = read_quoted("segmentation_costs").set_index("model")
 
     def show_answer(self) -> None:
         lead = (

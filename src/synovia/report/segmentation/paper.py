@@ -3,7 +3,8 @@
 import pandas as pd
 
 from synovia.report import page
-from synovia.report.segmentation.folds import FoldTests, p_value, read_quoted
+from synovia.report.quoted import read_quoted
+from synovia.report.segmentation.folds import FoldTests, p_value
 from synovia.report.segmentation.results import SCORES, SegmentationResults
 from synovia.report.style import label, number
 from synovia.segmentation.statistics import ALPHA, wilcoxon_power

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from synovia.report import page
-from synovia.report.segmentation.folds import read_quoted
+from synovia.report.quoted import read_quoted
 from synovia.report.segmentation.results import SCORES, SegmentationResults
 from synovia.report.style import number, span
 from synovia.stats import patient_mean
