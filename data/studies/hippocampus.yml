@@ -1,4 +1,4 @@
-# The 3D networks on real volumes: Medical Segmentation Decathlon, Task 4, in under an hour on 2 cores.
+# The six networks on real volumes: Medical Segmentation Decathlon, Task 4, in under an hour on 2 cores.
 #   synovia run data/studies/hippocampus.yml --set segmentation.sheet=PATH/volumes.csv
 base: demo
 segmentation:
@@ -7,5 +7,6 @@ segmentation:
   mask_values: [1, 2]
   size: [32, 48, 32]
   flips: []
+  tolerance_mm: 1
   folds: 1
   epochs: 10

@@ -11,10 +11,7 @@ segmentation:
   folds: 2
   epochs: 14
 grading:
-  size: 96
   ordinal_weights: [0, 0.5, 1]
   folds: 1
   epochs: 3
   batch_size: 16
-  learning_rate: 0.0002
-  warmup_epochs: 0.5

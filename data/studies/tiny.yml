@@ -24,3 +24,4 @@ grading:
   weights: random
   epochs: 2
   learning_rate: 0.00001
+  warmup_epochs: 0

@@ -19,10 +19,12 @@ segmentation:
   warmup_epochs: 1
 
 grading:
-  size: 112
+  size: 96
   frozen_stages: 2
   ordinal_weights: [0]
   experiment_folds: first
   folds: 2
   epochs: 3
   batch_size: 8
+  learning_rate: 0.0002
+  warmup_epochs: 0.5
