@@ -1,20 +1,12 @@
-import copy
-
 import pytest
 import timm
 import torch
 from torch.nn import functional as F
 
 from synovia.grading.explanations import explain
-from synovia.grading.model import Grader, build_backbone
+from synovia.grading.model import Grader, build_backbone, freeze_stages
 
 SIDE = 128
-SMALL = {
-    "swin_tiny_patch4_window7_224": {
-        "img_size": SIDE, "embed_dim": 16, "depths": (1, 2, 2), "num_heads": (1, 2, 2), "window_size": 4,
-    },
-    "test_resnet": {},
-}  # fmt: skip
 
 
 def views(count, corners=None):
@@ -30,13 +22,18 @@ def views(count, corners=None):
     return [grey, grey, torch.zeros(count, dtype=torch.bool)], grades
 
 
-@pytest.fixture(scope="module", params=SMALL)
+@pytest.fixture(scope="module", params=["swin_t", "test_resnet"])
 def graders(request):
-    """A small grader before and after it has learnt to find the square."""
+    """A grader with random weights, and one that has learnt to find the square."""
     torch.manual_seed(0)
-    grader = Grader(timm.create_model(request.param, num_classes=0, **SMALL[request.param]), fused=False)
-    untrained, optimiser = copy.deepcopy(grader), torch.optim.Adam(grader.parameters(), 5e-4)
-    for _ in range(70):
+    # A toy transformer would hardly use its attention, so this is the real one, fine-tuned as a study does.
+    weights, rate, steps = ("pretrained", 1e-4, 14) if request.param == "swin_t" else ("random", 5e-4, 70)
+    grader, untrained = (
+        Grader(build_backbone(request.param, kind), fused=False) for kind in (weights, "random")
+    )
+    freeze_stages(grader.backbone, 2 if weights == "pretrained" else 0)
+    optimiser = torch.optim.Adam(grader.parameters(), rate)
+    for _ in range(steps):
         inputs, grades = views(4)
         optimiser.zero_grad()
         F.cross_entropy(grader(*inputs), grades).backward()

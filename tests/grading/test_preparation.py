@@ -176,7 +176,7 @@ def test_the_mask_follows_the_crop_and_frames_the_lesion(mode, label, tmp_path):
 
 
 def test_a_mask_of_another_size_is_refused(tmp_path):
-    grey, mask = saved(tissue(), tmp_path / "a.png"), saved(tissue()[:100], tmp_path / "mask.png")
+    grey, mask = saved(tissue(), tmp_path / "a.png"), saved(0 * tissue()[:100], tmp_path / "mask.png")
     with pytest.raises(InputError, match=r"mask.png is 100×400, but its picture a.png is 300×400"):
         prepare_view(grey, None, mask, size=32, clean=True)
 

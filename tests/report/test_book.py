@@ -69,6 +69,7 @@ def users_book(tmp_path_factory, make_run, phantom_book):
         folder / "run",
         *changes,
         "segmentation.folds=1",
+        "grading=null",
         source=AWKWARD,
         test_patients=1,
         traits={"joint": [AWKWARD]},

@@ -44,12 +44,23 @@ class Attention:
             )
             return
         rows = [
-            [label(model), self.cohort.size(views), *map(with_interval, _estimates(views))]
+            [
+                label(model),
+                f"{len(views)} ({views['patient'].nunique()})",
+                *map(with_interval, _estimates(views)),
+            ]
             for model, views in self.shares.groupby("model", sort=False)
         ]
         page.table(
             pd.DataFrame(
-                rows, columns=["Model", "n", "Share of the map", "Share of the picture", "Difference"]
+                rows,
+                columns=[
+                    "Model",
+                    "Views (patients)",
+                    "Share of the map",
+                    "Share of the picture",
+                    "Difference",
+                ],
             ),
             "What lies inside the mask, in test views whose mask is not empty: means over patients, with 95% "
             "t-intervals. A large test set is sampled, one view of each patient first. A view whose map is "
