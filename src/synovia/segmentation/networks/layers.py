@@ -15,6 +15,9 @@ FOREGROUND_PRIOR = 0.02
 # For a batch of one whose channels × frames × rows is no more than this, PyTorch's CPU convolution
 # passes over oneDNN for a kernel that is up to 15 times slower.
 _SLOW_KERNEL_LIMIT = 20480
+# For an input of about twice this many values, oneDNN takes the weights' gradient with its reference
+# kernel, which needs a quarter of an hour or more at the paper's size.
+_MOST_VALUES = 2**27
 
 
 def scale_channels(channels: int, width: float) -> int:
@@ -31,6 +34,8 @@ class Conv3(nn.Conv3d):
 
     def forward(self, x: Tensor) -> Tensor:
         batch, channels, frames, rows, _ = x.shape
+        if x.is_cpu and x.requires_grad and x[0].numel() > _MOST_VALUES and frames > 3:
+            return self._by_halves(x)
         if not x.is_cpu or batch > 1 or frames < 4 or channels * frames * rows > _SLOW_KERNEL_LIMIT:
             return super().forward(x)
         # Two overlapping halves make a batch of two, which gets the fast kernel. They are cut with
@@ -40,6 +45,14 @@ class Conv3(nn.Conv3d):
         joined = super().forward(halves).movedim(1, -1).flatten(0, 1)
         front, _, back = joined.split([half, 2 + frames % 2, frames - half])
         return torch.cat([front, back])[None].movedim(-1, 1)
+
+    def _by_halves(self, x: Tensor) -> Tensor:
+        """Convolve the front and the back frames one after the other, each with a frame of overlap."""
+        half, x = x.shape[2] // 2, x.movedim(1, -1)
+        front, back = (
+            self.forward(part.movedim(-1, 1)).movedim(1, -1) for part in (x[:, : half + 1], x[:, half - 1 :])
+        )
+        return torch.cat([front[:, :-1], back[:, 1:]], dim=1).movedim(-1, 1)
 
 
 class Pointwise(nn.Linear):
