@@ -75,7 +75,7 @@ def prepare_run(study: Study, out: Path) -> Run:
         if half == "segmentation":
             cases, facts = complete_cohort(cases, facts, study, layout)
         save_cases(layout, half, cases, must_match=half in started)
-        record[half] = facts
+        record[half] = {name: fact for name, fact in facts.items() if name != "notices"}  # they name files
     if earlier and all(layout.fold(*job).is_trained for job in study.jobs()):
         record |= {key: earlier.record[key] for key in ("hardware", "versions")}
         record["finished"] = earlier.record["finished"] and earlier.study.jobs() == study.jobs()
