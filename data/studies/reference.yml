@@ -1,5 +1,5 @@
 # The study behind data/reference/: every analysis of both papers, on phantoms, with training cut short so
-# that it takes about half an hour on 2 cores.
+# that it takes about an hour of processor time.
 base: demo
 phantoms:
   volumes: {patients: 19, count: 57, size: [32, 96, 96], outlined_every: 4}
