@@ -15,9 +15,9 @@ FOREGROUND_PRIOR = 0.02
 # For a batch of one whose channels × frames × rows is no more than this, PyTorch's CPU convolution
 # passes over oneDNN for a kernel that is up to 15 times slower.
 _SLOW_KERNEL_LIMIT = 20480
-# For an input of about twice this many values, oneDNN takes the weights' gradient with its reference
-# kernel, which needs a quarter of an hour or more at the paper's size.
-_MOST_VALUES = 2**27
+# For the weights' gradient, oneDNN's fast kernel copies the input and one frame's 27 neighbourhoods. If
+# those pass 1 GiB, it gives way to a reference kernel that needs over ten minutes at the paper's size.
+_MOST_VALUES = 250_000_000
 
 
 def scale_channels(channels: int, width: float) -> int:
@@ -33,8 +33,9 @@ class Conv3(nn.Conv3d):
         super().__init__(in_channels, out_channels, 3, padding=spread, dilation=spread, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        batch, channels, frames, rows, _ = x.shape
-        if x.is_cpu and x.requires_grad and x[0].numel() > _MOST_VALUES and frames > 3:
+        batch, channels, frames, rows, columns = x.shape
+        copied = channels * (frames + 27) * rows * columns
+        if x.is_cpu and x.requires_grad and copied > _MOST_VALUES and frames > 3:
             return self._by_halves(x)
         if not x.is_cpu or batch > 1 or frames < 4 or channels * frames * rows > _SLOW_KERNEL_LIMIT:
             return super().forward(x)
