@@ -37,7 +37,9 @@ def test_a_newer_or_unfinished_run_is_refused(run, change, message):
 def test_the_committed_reference_results_are_a_whole_run_on_phantoms(half):
     run = Run(PROJECT / "data/reference")
     run.require(half)
-    held_out = run.cases(half).query("split != 'development'")
     assert run.source(half) == "phantoms"
-    assert len(run.test(half)) == len(held_out) * len(run.study.models(half))
+    assert run.study.experiments(half)
+    tested = run.test(half).groupby("model")["case"].agg(list)
+    for model in run.study.all_models(half):
+        assert tested[model] == list(run.cases_for(half, model).query("split != 'development'")["case"])
     assert run.examples(half)

@@ -1,4 +1,4 @@
-# The paper recipe, cut down to a few minutes on a laptop.
+# The paper recipe, cut down to under a quarter of an hour on a laptop.
 base: paper
 phantoms:
   volumes: {patients: 18, count: 54, size: [24, 96, 96]}
@@ -13,7 +13,7 @@ segmentation:
   slices: {size: [64, 64], width: 0.25, epochs: 40}
   flips: [lateral]
   folds: 2
-  epochs: 6
+  epochs: 5
   learning_rate: 0.003
   schedule: cosine
   warmup_epochs: 1
@@ -24,7 +24,7 @@ grading:
   ordinal_weights: [0]
   experiment_folds: first
   folds: 2
-  epochs: 3
+  epochs: 2
   batch_size: 8
   learning_rate: 0.0002
   warmup_epochs: 0.5
