@@ -101,6 +101,8 @@ def read_cohorts(
         except InputError as error:
             errors.append(error)
     raise_together(errors)
+    for half, (_, facts) in cohorts.items():
+        study = study.model_copy(update={half: study.half(half).model_copy(update=facts.get("chosen"))})
     if study.grading:
         study = study.model_copy(
             update={"grading": grading_cohort.feasible(study.grading, cohorts["grading"][0])}
@@ -116,6 +118,8 @@ def describe_cohort(half: Half, cases: pd.DataFrame, facts: dict[str, Any]) -> N
     origin = origin if "development" in patients else "all held out"
     console.print(f"  {half}: {len(cases)} cases from {facts['source']}{doppler}")
     console.print(f"    patients, {origin}: {', '.join(f'{n} {split}' for split, n in patients.items())}")
+    if chosen := facts.get("chosen"):
+        console.print(f"    chosen from the data: {', '.join(f'{name} {chosen[name]}' for name in chosen)}")
     for notice in facts["notices"]:
         console.print(f"Warning: {notice}")
 

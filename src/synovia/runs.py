@@ -21,8 +21,8 @@ TEXT_TRAITS = ["joint", "diagnosis", "vendor", "plane", "sex", "error_cause"]
 METADATA_PREFIX = "metadata_"
 
 # What the analyses save for the book, beside the scores.
-TableName = Literal["costs", "densifying", "attention", "readings"]
-PicturesName = Literal["features", "densifying", "cleaning", "attention", "gallery"]
+TableName = Literal["costs", "densifying", "attention", "readings", "confidence"]
+PicturesName = Literal["features", "densifying", "cleaning", "attention", "gallery", "explorer"]
 Groups = dict[str, dict[str, np.ndarray]]
 
 
@@ -92,6 +92,9 @@ class Layout:
 
     def test_file(self, half: Half, model: str) -> Path:
         return self.path / half / model / "test.csv"
+
+    def confidence_file(self, half: Half, model: str) -> Path:
+        return self.path / half / model / "confidence.safetensors"
 
     def outlines_file(self, network: str) -> Path:
         return self.path / "segmentation" / network / "outlines.npz"

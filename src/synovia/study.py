@@ -116,7 +116,11 @@ def _with_base(tree: Tree, origin: str | Path) -> Tree:
     if base not in RECIPES:
         raise InputError(f"{origin}: base is '{base}', which is not a recipe. {suggest(base, RECIPES)}")
     recipe = _read_file(RECIPES[base])
-    return _merge(_with_base(recipe, base) if "base" in recipe else recipe, tree)
+    recipe = _with_base(recipe, base) if "base" in recipe else recipe
+    for half in HALVES:
+        if isinstance(tree.get(half), dict) and "auto" in recipe[half]:  # what the user sets is not chosen
+            recipe[half]["auto"] = [name for name in recipe[half]["auto"] if name not in tree[half]]
+    return _merge(recipe, tree)
 
 
 def _merge(below: Tree, above: Tree) -> Tree:

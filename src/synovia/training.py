@@ -3,7 +3,8 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,9 @@ class Task:
     summarise: Callable[[Tensor, Tensor], Tensor]  # (logits, target) -> (B, K), cheap enough for every step
     score: Callable[[np.ndarray], float]  # an epoch's summaries (cases, K) -> its point on the curve
     tabulate: Callable[[Tensor, Tensor], pd.DataFrame]  # (logits, target) -> a row of results per case
+    augment: Callable[..., Sequence[Tensor]] | None = None  # varies a training batch, on the device
+    rate_share: Callable[[str], float] = lambda _: 1.0  # a weight's name -> its share of the learning rate
+    validation_batch_size: int | None = None  # 1 where cases differ in shape
 
 
 # (run, model, training cases, validation cases) -> Task
@@ -86,7 +90,7 @@ def learning_rate_factor(epoch: float, settings: Training) -> float:
     if settings.schedule == "constant" or settings.epochs <= settings.warmup_epochs:
         return 1.0
     done = (epoch - settings.warmup_epochs) / (settings.epochs - settings.warmup_epochs)
-    return (1 + math.cos(math.pi * done)) / 2
+    return 1 - done if settings.schedule == "linear" else (1 + math.cos(math.pi * done)) / 2
 
 
 class Trainer:
@@ -97,8 +101,12 @@ class Trainer:
         self.training_batches = self._loader(task.training_set, shuffle=True)
         self.validation_batches = self._loader(task.validation_set, shuffle=False)
 
+        by_share = defaultdict(list)
+        for name, weight in self.network.named_parameters():
+            if weight.requires_grad:
+                by_share[task.rate_share(name)].append(weight)
         self.optimiser = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[settings.optimiser](
-            [weight for weight in self.network.parameters() if weight.requires_grad],
+            [{"params": weights, "share": share} for share, weights in by_share.items()],
             lr=settings.learning_rate,
             weight_decay=settings.weight_decay,
             fused=True,
@@ -132,7 +140,7 @@ class Trainer:
             )
 
             merit = (-math.inf if math.isnan(validation_score) else validation_score, -validation_loss)
-            if merit > best_merit:
+            if merit > best_merit or self.settings.keep == "last":
                 best_merit, best_epoch = merit, epoch
                 best_weights = {
                     name: weight.to("cpu", copy=True, memory_format=torch.contiguous_format)
@@ -154,7 +162,8 @@ class Trainer:
             # Mid-step, so that neither the first step of the warm-up nor the last of the decay is wasted.
             position = epoch - 1 + (step + 0.5) / len(self.training_batches)
             rate = self.settings.learning_rate * learning_rate_factor(position, self.settings)
-            self.optimiser.param_groups[0]["lr"] = rate
+            for group in self.optimiser.param_groups:
+                group["lr"] = rate * group["share"]
 
             loss, logits, target = self._forward(batch)
             self.scaler.scale(loss).backward()
@@ -170,7 +179,8 @@ class Trainer:
         yield from map(self._forward, self.validation_batches)
 
     def _forward(self, batch: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        *inputs, target = (tensor.to(self.device, non_blocking=True) for tensor in batch)
+        batch = [tensor.to(self.device, non_blocking=True) for tensor in batch]
+        *inputs, target = self.task.augment(*batch) if self.task.augment and self.network.training else batch
         with mixed_precision(self.device):
             outputs = self.network(*inputs)
         logits = outputs[0] if isinstance(outputs, tuple) else outputs
@@ -190,7 +200,7 @@ class Trainer:
         workers = min(8 if shuffle else 2, (os.cpu_count() or 1) - 1) if on_gpu else 0
         return DataLoader(
             cases,
-            self.settings.batch_size,
+            (None if shuffle else self.task.validation_batch_size) or self.settings.batch_size,
             shuffle=shuffle,
             num_workers=workers,
             persistent_workers=workers > 0,

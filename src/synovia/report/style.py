@@ -11,6 +11,7 @@ from synovia.variants import Variant
 ORANGE, BLUE, TEAL, MAGENTA, CYAN, RED, GREY = (
     "#ee7733", "#0077bb", "#009988", "#ee3377", "#33bbee", "#cc3311", "#999999",
 )  # fmt: skip
+PURPLE = "#aa4499"  # from his "muted" scheme, for an eighth network
 
 MODELS = {
     "unet3d": ("3D UNet", BLUE),
@@ -19,6 +20,8 @@ MODELS = {
     "unetr_pp": ("UNETR++", MAGENTA),
     "transunet": ("TransUNet", GREY),
     "swindaf3d": ("SwinDAF3D", ORANGE),
+    "swindaf3d_fast": ("SwinDAF3D-fast (ours)", RED),
+    "compact_unet": ("Compact UNet (ours)", PURPLE),
     "swin_t": ("Swin-T", ORANGE),
     "resnet50": ("ResNet-50", BLUE),
     "densenet121": ("DenseNet-121", TEAL),

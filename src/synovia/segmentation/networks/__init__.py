@@ -18,6 +18,7 @@ from synovia.errors import InputError, suggest
 from synovia.segmentation.networks.daf3d import DAF3D
 from synovia.segmentation.networks.swin_unetr import SwinUNETR
 from synovia.segmentation.networks.swindaf3d import SwinDAF3D
+from synovia.segmentation.networks.swindaf3d_fast import FastSwinDAF3D
 from synovia.segmentation.networks.transunet import TransUNet
 from synovia.segmentation.networks.unet3d import UNet3D
 from synovia.segmentation.networks.unetr_pp import UNETRPlusPlus
@@ -31,6 +32,7 @@ NETWORKS: dict[str, type[nn.Module]] = {
     "unetr_pp": UNETRPlusPlus,
     "transunet": TransUNet,
     "swindaf3d": SwinDAF3D,
+    "swindaf3d_fast": FastSwinDAF3D,
 }
 
 

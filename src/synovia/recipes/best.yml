@@ -1,0 +1,2 @@
+# The most accurate models that the data allows, set up from the data.
+base: paper
