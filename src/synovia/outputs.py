@@ -1,10 +1,24 @@
-"""Keep a command's results from replacing the user's files."""
+"""Write results whole or not at all, and keep them from replacing the user's files."""
 
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from synovia.errors import InputError, raise_problems
+
+PARTIAL = ".partial-"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary file name beside ``path``, with the same ending, that becomes ``path`` on success."""
+    partial = path.with_name(f"{PARTIAL}{secrets.token_hex(4)}-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def claim_outputs(outputs: Sequence[Path], *, inputs: Sequence[Path], overwrite: bool) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from synovia.errors import InputError
+from synovia.outputs import atomic
 from synovia.settings import Half, Study
 from synovia.variants import Variant
 
@@ -51,6 +52,16 @@ class FoldFiles:
     @property
     def progress(self) -> Path:
         return self.folder / "progress.txt"
+
+    @property
+    def failure(self) -> Path:
+        """Why the last attempt failed, as text."""
+        return self.folder / "failure.txt"
+
+    @property
+    def lock(self) -> Path:
+        """Held by the process that trains this fold."""
+        return self.folder / "training.lock"
 
     @property
     def is_trained(self) -> bool:
@@ -106,7 +117,8 @@ class Layout:
         return self.cache / f"{key}.npz"
 
     def write_record(self, record: dict[str, Any]) -> None:
-        self.record_file.write_text(json.dumps(record | {"format": FORMAT}, indent=2) + "\n")
+        with atomic(self.record_file) as partial:
+            partial.write_text(json.dumps(record | {"format": FORMAT}, indent=2) + "\n")
 
 
 class Run(Layout):
@@ -273,15 +285,15 @@ class Run(Layout):
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write scores whole or not at all, since the file's presence says that a step is done."""
-    partial = path.with_suffix(".partial")
-    table.to_csv(partial, index=False, float_format="%.6g")
-    partial.replace(path)
+    with atomic(path) as partial:
+        table.to_csv(partial, index=False, float_format="%.6g")
 
 
 def write_groups(groups: Groups, path: Path) -> None:
     """Save a few named arrays for each case."""
     flat: dict[str, Any] = {f"{case}/{name}": groups[case][name] for case in groups for name in groups[case]}
-    np.savez_compressed(path, **flat)
+    with atomic(path) as partial:
+        np.savez_compressed(partial, **flat)
 
 
 def _read_groups(path: Path) -> Groups:
