@@ -1,6 +1,7 @@
 """Write results whole or not at all, and keep them from replacing the user's files."""
 
 import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_leftovers(folder: Path, pattern: str = f"{PARTIAL}*") -> None:
+    """Delete what killed processes had half written under ``folder``. Nobody else may be writing there."""
+    for path in list(folder.rglob(pattern)):
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 def claim_outputs(outputs: Sequence[Path], *, inputs: Sequence[Path], overwrite: bool) -> None:

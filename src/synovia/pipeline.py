@@ -1,19 +1,24 @@
 """A study from start to finish: prepare, train, test, and build the book."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from synovia.errors import JobError
 from synovia.grading import prediction as grading
 from synovia.grading import showcase
 from synovia.grading.cleaning_examples import save_cleaning
 from synovia.grading.readers import simulate_readings
 from synovia.jobs import train_all
-from synovia.preparing import prepare_run
+from synovia.locks import directing, is_training, waiting_for
+from synovia.outputs import remove_leftovers
+from synovia.preparing import claim_folder, prepare_run
 from synovia.progress import console
 from synovia.report.book import build_book
-from synovia.runs import Run
+from synovia.resources import explaining_exhaustion
+from synovia.runs import Layout, Run
 from synovia.segmentation import prediction as segmentation
 from synovia.segmentation.costs import save_costs
+from synovia.segmentation.explorer_frames import save_explorer_frames
 from synovia.segmentation.features import save_feature_maps
 from synovia.settings import Half, Study
 
@@ -25,18 +30,30 @@ OF_TEST_CASES: Analyses = {
     "grading": [showcase.save_gallery, showcase.save_attention],
 }
 OF_A_STUDY: Analyses = {
-    "segmentation": [*OF_TEST_CASES["segmentation"], save_feature_maps, save_costs],
+    "segmentation": [*OF_TEST_CASES["segmentation"], save_feature_maps, save_explorer_frames, save_costs],
     "grading": [*OF_TEST_CASES["grading"], save_cleaning, simulate_readings],
 }
 
 
-def train_and_test(study: Study, out: Path) -> Run:
-    """Fill the run folder, carrying on from any work that it already holds."""
-    console.print("Checking and preparing the data")
-    run = prepare_run(study, out)
-    console.print(f"Training on the {run.record['hardware']['gpu'] or 'CPU'}")
-    train_all(run)
-    score_and_analyse(run, OF_A_STUDY)
+def run_study(study: Study, out: Path, slurm: Sequence[str] = ()) -> Path:
+    """Run ``study`` in the folder ``out`` and return its book's first page."""
+    with explaining_exhaustion(out), directing(claim_folder(out)):
+        run = _prepare(study, out)
+        try:
+            train_all(run, slurm)
+        except JobError:
+            _build_unfinished_book(Run(out))
+            raise
+        score_and_analyse(Run(out), OF_A_STUDY)
+        console.print("Building the book")
+        return build_book(Run(out))
+
+
+def train_and_test(study: Study, out: Path, slurm: Sequence[str] = ()) -> Run:
+    """``run_study`` without the book."""
+    with directing(claim_folder(out)):
+        train_all(_prepare(study, out), slurm)
+        score_and_analyse(Run(out), OF_A_STUDY)
     return Run(out)
 
 
@@ -47,16 +64,31 @@ def score_and_analyse(run: Run, analyses: Analyses) -> None:
             if not run.test_file(half, model).exists():
                 console.print(f"Testing {model}")
                 SCORE_TEST_SET[half](run, model)
-    if not run.record["finished"]:
-        console.print("Analysing the models")
-        for half in run.study.halves:
+    analysed = list(run.record.get("analysed", []))
+    for half in run.study.halves:
+        if half not in analysed:
+            console.print(f"Analysing the {half} models")
             for analyse in analyses[half]:
                 analyse(run)
-    run.write_record(run.record | {"finished": True})
+            analysed.append(half)
+            run.write_record(run.record | {"analysed": analysed})
+    run.write_record(run.record | {"analysed": analysed, "finished": True})
 
 
-def run_study(study: Study, out: Path) -> Path:
-    """Run ``study`` in the folder ``out`` and return its book's first page."""
-    run = train_and_test(study, out)
-    console.print("Building the book")
-    return build_book(run)
+def _prepare(study: Study, out: Path) -> Run:
+    layout = Layout(out)
+    with waiting_for(layout.record_lock, "preparing the run"):
+        if not is_training(layout):  # jobs can outlive the command that started them
+            remove_leftovers(layout.path)
+            remove_leftovers(layout.path, ".book-*")
+    console.print("Checking and preparing the data")
+    return prepare_run(study, out)
+
+
+def _build_unfinished_book(run: Run) -> None:
+    """The jobs' failure is the news, so a failure of the book must not take its place."""
+    console.print("Building a book that says what is missing")
+    try:
+        print(build_book(run))
+    except (JobError, OSError):
+        console.print("Warning: that book could not be built either.")

@@ -1,40 +1,39 @@
 """Set a run folder up for training: check the study's data, prepare it, split it and record all that."""
 
 import tempfile
-from collections.abc import Collection, Sequence
-from importlib.metadata import version
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from synovia import __version__
 from synovia.checks.contact_sheets import write_contact_sheets
 from synovia.checks.listing import raise_together
+from synovia.data.cohorts import SCAN_COLUMNS, input_hashes
 from synovia.data.sheets import write_sheet
-from synovia.devices import describe_hardware
+from synovia.environment import describe_environment, installed_packages
 from synovia.errors import InputError
+from synovia.fingerprints import Result, list_results
 from synovia.grading import cohort as grading_cohort
-from synovia.outputs import make_folder
-from synovia.phantom.cohort_files import write_phantoms
+from synovia.locks import directing, is_training, waiting_for
+from synovia.outputs import PARTIAL, make_folder
+from synovia.phantom.cohort_files import provide_phantoms
 from synovia.progress import console
-from synovia.runs import METADATA_PREFIX, Layout, Run, write_groups
+from synovia.runs import METADATA_PREFIX, PHANTOMS, Layout, Run, write_groups, write_table
 from synovia.segmentation import cohort as segmentation_cohort
 from synovia.segmentation.densify.completing import complete_cohort
 from synovia.settings import HALVES, Half, Study
 from synovia.study import load_study
-from synovia.variants import Variant
+from synovia.superseding import bring_back, fingerprints_by_path, move_aside
 
 COHORTS: dict[Half, ModuleType] = {"segmentation": segmentation_cohort, "grading": grading_cohort}
 CASE_PREFIX = {"segmentation": "S", "grading": "G"}
-RECORDED_PACKAGES = ["torch", "torchvision", "timm", "torchio", "numpy", "pandas", "scikit-learn"]
+_PATHS = f"^(?!{METADATA_PREFIX}).*_file$"
+_OF_FILES = f"^(?!{METADATA_PREFIX}).*_(file|sha256)$"
 
-# Settings that leave every trained fold as it is: data goes by content, and the rest add or drop models.
-FREE_TO_CHANGE = {
-    "sheet", "dataset", "networks", "feature_sizes", "windows", "backbones", "ordinal_weights",
-    "compare_inputs", "lesion_crop", "metadata", "experiment_folds",
-}  # fmt: skip
+Cohorts = dict[Half, tuple[pd.DataFrame, dict[str, Any]]]  # each half's cases and facts
 
 
 def open_run(run_dir: str | None, study: str | None, changes: str | Sequence[str] = ()) -> Run:
@@ -47,45 +46,49 @@ def open_run(run_dir: str | None, study: str | None, changes: str | Sequence[str
     return prepare_run(load_study(study, changes), Path(run_dir)) if study else Run(run_dir)
 
 
-def prepare_run(study: Study, out: Path) -> Run:
-    """Make ``out`` ready for training. A half that has trained folds must keep its settings and data."""
+def claim_folder(out: Path) -> Layout:
+    """Make the run folder, unless it holds something else."""
     layout = Layout(out)
-    earlier = _earlier_run(layout)
-    started = {half for half in HALVES if layout.trained_models(half)}
-    if earlier and started:
-        _refuse_other_settings(earlier, study, started)
-    for half in study.halves:
-        if not set(study.models(half)) <= layout.trained_models(half):
-            COHORTS[half].check_models(study.half(half))
-
-    record: dict[str, Any] = {
-        "finished": False,
-        "hardware": describe_hardware(),
-        "versions": {"synovia": __version__} | {package: version(package) for package in RECORDED_PACKAGES},
-        "study": study.model_dump(mode="json"),
-    }
-    if not earlier:
-        make_folder(layout.path)
-        layout.write_record(record)
-
-    study, cohorts = read_cohorts(study, layout, keep_phantoms=started)
-    for half, (cases, facts) in cohorts.items():
-        describe_cohort(half, cases, facts)
-    for half, (cases, facts) in cohorts.items():
-        if half == "segmentation":
-            cases, facts = complete_cohort(cases, facts, study, layout)
-        save_cases(layout, half, cases, must_match=half in started)
-        record[half] = {name: fact for name, fact in facts.items() if name != "notices"}  # they name files
-    if earlier and all(layout.fold(*job).is_trained for job in study.jobs()):
-        record |= {key: earlier.record[key] for key in ("hardware", "versions")}
-        record["finished"] = earlier.record["finished"] and earlier.study.jobs() == study.jobs()
-    layout.write_record(record | {"study": study.model_dump(mode="json")})
-    return Run(out)
+    found = {path for path in layout.path.glob("*") if not path.name.startswith(PARTIAL)}
+    if layout.record_file not in found and found - {layout.director_lock, layout.record_lock}:
+        raise InputError(
+            f"{layout.path} holds other files and is not a run. Give --out a new or empty folder."
+        )
+    if layout.record_file in found and Run(out).trained_on:
+        raise InputError(f"{layout.path} holds an evaluation. Give --out a new or empty folder.")
+    make_folder(layout.path)
+    return layout
 
 
-def read_cohorts(
-    study: Study, layout: Layout, keep_phantoms: Collection[Half] = ()
-) -> tuple[Study, dict[Half, tuple[pd.DataFrame, dict[str, Any]]]]:
+def prepare_run(study: Study, out: Path) -> Run:
+    """Make ``out`` ready for training. Results that still fit the study stay, and others are moved aside."""
+    layout = claim_folder(out)
+    with waiting_for(layout.record_lock, "preparing the run"):
+        if not layout.record_file.exists():
+            layout.write_record(
+                {"finished": False, **describe_environment(), "study": study.model_dump(mode="json")}
+            )
+        earlier = Run(out)
+        for half in study.halves:
+            is_same = getattr(earlier.study, half) == study.half(half)
+            if not (is_same and set(study.models(half)) <= layout.trained_models(half)):
+                COHORTS[half].check_models(study.half(half))
+
+        study, cohorts = read_cohorts(study, layout)
+        _refuse_another_study(earlier, study, cohorts)
+        for half, (cases, facts) in cohorts.items():
+            describe_cohort(half, cases, facts)
+        if study.segmentation:
+            cohorts["segmentation"] = complete_cohort(*cohorts["segmentation"], study, layout)
+        _record(earlier, study, cohorts)
+        run = Run(out)
+        for half, (cases, _) in cohorts.items():
+            save_cases(layout, half, cases)
+            _recode_validation(run, half)
+        return run
+
+
+def read_cohorts(study: Study, layout: Layout) -> tuple[Study, Cohorts]:
     """Check and prepare each half's cases, and raise every problem at once.
 
     Returns the study without the experiments that its data cannot support, and each half's cases and facts.
@@ -93,11 +96,10 @@ def read_cohorts(
     cohorts, errors = {}, []
     for half in study.halves:
         settings = study.half(half)
-        sheet = settings.sheet or write_phantoms(
-            study, half, layout.phantoms, keep_existing=half in keep_phantoms
-        )
+        sheet = settings.sheet or provide_phantoms(study, half, layout.phantoms)
         try:
-            cohorts[half] = COHORTS[half].read_cohort(sheet, settings, study.seed, layout)
+            cases, facts = COHORTS[half].read_cohort(sheet, settings, study.seed, layout)
+            cohorts[half] = cases.join(input_hashes(layout, half)), facts
         except InputError as error:
             errors.append(error)
     raise_together(errors)
@@ -124,62 +126,107 @@ def describe_cohort(half: Half, cases: pd.DataFrame, facts: dict[str, Any]) -> N
         console.print(f"Warning: {notice}")
 
 
-def _earlier_run(layout: Layout) -> Run | None:
-    if layout.record_file.exists():
-        return Run(layout.path)
-    if layout.path.is_dir() and any(layout.path.iterdir()):
+def save_cases(layout: Layout, half: Half, cases: pd.DataFrame) -> None:
+    """Save the cases under study codes for the book, and apart from them the key to ids and files."""
+    coded = _coded(half, cases)
+    private = list(coded.filter(regex=_OF_FILES))
+    layout.cases_file(half).parent.mkdir(exist_ok=True)
+    write_sheet(coded.drop(columns=private), layout.cases_file(half))
+    key = coded.assign(patient_code=coded["patient"], patient=cases["patient"].to_numpy(), row=cases.index)
+    write_sheet(
+        key[["case", "patient_code", "patient", "row", "split", "fold", *private]], layout.splits_file(half)
+    )
+    write_contact_sheets(half, cases, layout, layout.review)
+    examples = COHORTS[half].examples(coded.query("split == 'development'"), layout)
+    write_groups(examples, layout.examples_file(half))
+
+
+def _coded(half: Half, cases: pd.DataFrame) -> pd.DataFrame:
+    coded = cases.reset_index(drop=True)
+    coded.insert(0, "case", [f"{CASE_PREFIX[half]}{number:03}" for number in coded.index + 1])
+    return coded.assign(patient=[f"P{number:03}" for number in pd.factorize(coded["patient"])[0] + 1])
+
+
+def _refuse_another_study(earlier: Run, study: Study, cohorts: Cohorts) -> None:
+    """With no scan in common nothing could be reused, so --out is likelier wrong than the study changed."""
+    trained = [half for half in HALVES if earlier.trained_models(half)]
+    shared = [half for half in trained if half in cohorts]
+    if trained and not (
+        shared and all(_shares_scans(earlier, study, half, cohorts[half][0]) for half in shared)
+    ):
         raise InputError(
-            f"{layout.path} holds other files and is not a run. Give --out a new or empty folder."
-        )
-    return None
-
-
-def _refuse_other_settings(earlier: Run, study: Study, started: set[Half]) -> None:
-    def flatten(settings: Study) -> pd.Series:
-        tree: dict[str, Any] = {"seed": settings.seed, "phantoms": settings.phantoms.model_dump()}
-        tree |= {half: settings.half(half).model_dump(exclude=FREE_TO_CHANGE) for half in started}
-        return pd.json_normalize(tree).iloc[0].map(str)
-
-    changes = [f"it has a {half} half" for half in started if half not in study.halves]
-    if not changes:
-        before, now = flatten(earlier.study), flatten(study)
-        changes = [
-            f"{key} was {before.get(key)}, not {now.get(key)}"
-            for key in before.index.union(now.index)
-            if before.get(key) != now.get(key)
-        ]
-    if changes:
-        raise InputError(
-            f"{earlier.path} holds the results of another study: {'; '.join(changes)}. "
+            f"{earlier.path} holds the results of another study, on other scans ({' and '.join(trained)}). "
             "Choose another --out, or delete that folder."
         )
 
 
-def save_cases(layout: Layout, half: Half, cases: pd.DataFrame, *, must_match: bool) -> None:
-    """Save the cases under study codes for the book, and apart from them the key to ids and files."""
-    cases = cases.rename_axis("row").reset_index()
-    cases.insert(0, "case", [f"{CASE_PREFIX[half]}{number:03}" for number in cases.index + 1])
-    codes = [f"P{number:03}" for number in pd.factorize(cases["patient"])[0] + 1]
-    files = list(cases.filter(regex=f"^(?!{METADATA_PREFIX}).*_file$"))
-    coded = cases.drop(columns=["row", *files]).assign(patient=codes)
+def _shares_scans(earlier: Run, study: Study, half: Half, cases: pd.DataFrame) -> bool:
+    if not study.half(half).sheet and half in earlier.record and earlier.source(half) == PHANTOMS:
+        return True  # any change to their settings draws them all anew
+    if not earlier.splits_file(half).exists():
+        return True
+    scans = f"{SCAN_COLUMNS[half][0]}_sha256"
+    key = pd.read_csv(earlier.splits_file(half), dtype=str)
+    return scans not in key or bool(cases[scans].isin(key[scans]).any())
 
-    if must_match:
-        columns = "^(patient|prepared|split|fold|grade)$"
-        if any(Variant.parse(model).experiment == "metadata" for model in layout.trained_models(half)):
-            columns += f"|^{METADATA_PREFIX}"
-        trained_on = Run(layout.path).cases(half).filter(regex=columns).fillna("")
-        if trained_on.to_dict() != coded.filter(regex=columns).to_dict():
+
+def _record(earlier: Run, study: Study, cohorts: Cohorts) -> None:
+    """Record the study with its fingerprints, and keep in place only the results that have them."""
+    facts = {
+        half: {name: fact for name, fact in found.items() if name != "notices"}  # they name files
+        for half, (_, found) in cohorts.items()
+    }
+    coded = {half: _coded(half, cases) for half, (cases, _) in cohorts.items()}
+    record: dict[str, Any] = {"study": study.model_dump(mode="json")} | facts
+    results = list_results(
+        earlier,
+        Study.model_validate(record["study"]),
+        {
+            half: (coded[half].drop(columns=list(coded[half].filter(regex=_PATHS))), facts[half])
+            for half in coded
+        },
+    )
+    recorded = earlier.record.get("fingerprints", {})
+    # A model that the study no longer names stays where it is, under the fingerprint that it had.
+    fingerprints = recorded | fingerprints_by_path(earlier, results)
+    if fingerprints == recorded:
+        is_whole = all(earlier.fold(*job).is_trained for job in study.jobs())
+        earlier.write_record(earlier.record | record | {"finished": earlier.record["finished"] and is_whole})
+    else:
+        unchanged = [half for half in study.halves if _is_analysed(earlier, half, fingerprints)]
+        record = {"finished": False, "analysed": unchanged, **describe_environment(), **record}
+        _supersede(
+            earlier, results, record | {"fingerprints": fingerprints, "packages": installed_packages()}
+        )
+    bring_back(earlier, results)
+
+
+def _is_analysed(earlier: Run, half: Half, fingerprints: dict[str, str]) -> bool:
+    recorded = earlier.record.get("fingerprints", {})
+    return half in earlier.record.get("analysed", []) and all(
+        recorded.get(name) == fingerprints[name] for name in fingerprints if name.startswith(f"{half}/")
+    )
+
+
+def _supersede(earlier: Run, results: list[Result], record: dict[str, Any]) -> None:
+    with directing(earlier):
+        if is_training(earlier):
             raise InputError(
-                f"{layout.path} was trained on other {half} data: the sheet, a file or "
-                "'metadata' has changed since. "
-                "Choose another --out, or delete that folder."
+                f"{earlier.path} is being trained with other settings or scans, as 'synovia status' shows. "
+                "Let those jobs end or stop them, or choose another --out."
             )
-    layout.cases_file(half).parent.mkdir(exist_ok=True)
-    write_sheet(coded, layout.cases_file(half))
-    key = cases.assign(patient_code=codes)[
-        ["case", "patient_code", "patient", "row", "split", "fold", *files]
-    ]
-    write_sheet(key, layout.splits_file(half))
-    write_contact_sheets(half, cases.set_index("row"), layout, layout.review)
-    examples = COHORTS[half].examples(coded.query("split == 'development'"), layout)
-    write_groups(examples, layout.examples_file(half))
+        earlier.write_record(earlier.record | {"finished": False, "analysed": record["analysed"]})
+        move_aside(earlier, results, earlier.record.get("fingerprints", {}))
+        earlier.write_record(record)
+
+
+def _recode_validation(run: Run, half: Half) -> None:
+    """A held-out row that comes or goes shifts the study codes of cases that are trained on already."""
+    for model in run.study.all_models(half):
+        cases = run.cases_for(half, model)
+        for fold in run.study.folds(half, model):
+            if (files := run.fold(half, model, fold)).is_trained:
+                rows = pd.read_csv(files.validation, dtype=str, keep_default_na=False)
+                codes = np.resize(cases["case"][cases["fold"] == fold], len(rows))  # once for each checkpoint
+                if (rows["case"] != codes).any():
+                    write_table(rows.assign(case=codes), files.validation)

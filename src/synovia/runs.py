@@ -1,124 +1,33 @@
 """The run folder: the one hand-over from training to the book and to prediction.
 
-Only this module knows the layout, which ``docs/run-folder.md`` describes.
+It holds plain data alone, so opening a colleague's run executes nothing.
 """
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from synovia.errors import InputError
+from synovia.layout import FORMAT, FoldFiles, Layout, PicturesName, TableName
 from synovia.outputs import atomic
 from synovia.settings import Half, Study
 from synovia.variants import Variant
 
-FORMAT = 1
+__all__ = [
+    "METADATA_PREFIX", "PHANTOMS", "TEXT_TRAITS", "FoldFiles", "Groups", "Layout", "Run", "write_groups",
+    "write_table",
+]  # fmt: skip
+
 PHANTOMS = "phantoms"
 TEXT_TRAITS = ["joint", "diagnosis", "vendor", "plane", "sex", "error_cause"]
 METADATA_PREFIX = "metadata_"
 
-# What the analyses save for the book, beside the scores.
-TableName = Literal["costs", "densifying", "attention", "readings", "confidence"]
-PicturesName = Literal["features", "densifying", "cleaning", "attention", "gallery", "explorer"]
 Groups = dict[str, dict[str, np.ndarray]]
-
-
-@dataclass(frozen=True)
-class FoldFiles:
-    """What the training of one model on one fold leaves behind."""
-
-    folder: Path
-
-    @property
-    def history(self) -> Path:
-        return self.folder / "history.csv"
-
-    @property
-    def validation(self) -> Path:
-        return self.folder / "validation.csv"
-
-    @property
-    def weights(self) -> Path:
-        return self.folder / "weights.safetensors"
-
-    @property
-    def notebook(self) -> Path:
-        return self.folder / "notebook.ipynb"
-
-    @property
-    def progress(self) -> Path:
-        return self.folder / "progress.txt"
-
-    @property
-    def failure(self) -> Path:
-        """Why the last attempt failed, as text."""
-        return self.folder / "failure.txt"
-
-    @property
-    def lock(self) -> Path:
-        """Held by the process that trains this fold."""
-        return self.folder / "training.lock"
-
-    @property
-    def is_trained(self) -> bool:
-        return self.history.exists()  # it is written last
-
-
-class Layout:
-    """Where everything lies in a run folder, whether or not it exists yet."""
-
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).resolve()
-        self.record_file = self.path / "run.json"
-        self.cache = self.path / "cache"
-        self.phantoms = self.path / "phantoms"
-        self.dense = self.path / "dense"
-        self.review = self.path / "review"
-        self.reader_key = self.path / "grading" / "reader-key.json"
-        self.book = self.path / "book"
-
-    def cases_file(self, half: Half) -> Path:
-        return self.path / half / "cases.csv"
-
-    def splits_file(self, half: Half) -> Path:
-        return self.path / half / "splits.csv"
-
-    def examples_file(self, half: Half) -> Path:
-        return self.path / half / "examples.npz"
-
-    def table_file(self, half: Half, name: TableName) -> Path:
-        return self.path / half / f"{name}.csv"
-
-    def pictures_file(self, half: Half, name: PicturesName) -> Path:
-        return self.path / half / f"{name}.npz"
-
-    def trained_models(self, half: Half) -> set[str]:
-        """The models with a finished fold, whether or not the study still names them."""
-        folders = (self.path / half).glob("*/fold-*")
-        return {folder.parent.name for folder in folders if FoldFiles(folder).is_trained}
-
-    def test_file(self, half: Half, model: str) -> Path:
-        return self.path / half / model / "test.csv"
-
-    def confidence_file(self, half: Half, model: str) -> Path:
-        return self.path / half / model / "confidence.safetensors"
-
-    def outlines_file(self, network: str) -> Path:
-        return self.path / "segmentation" / network / "outlines.npz"
-
-    def fold(self, half: Half, model: str, fold: int) -> FoldFiles:
-        return FoldFiles(self.path / half / model / f"fold-{fold}")
-
-    def prepared_file(self, key: str) -> Path:
-        return self.cache / f"{key}.npz"
-
-    def write_record(self, record: dict[str, Any]) -> None:
-        with atomic(self.record_file) as partial:
-            partial.write_text(json.dumps(record | {"format": FORMAT}, indent=2) + "\n")
 
 
 class Run(Layout):
@@ -135,8 +44,18 @@ class Run(Layout):
                 "Name the folder that 'synovia run' wrote."
             ) from None
         if found_format != FORMAT:
-            raise InputError(f"{path} is in run format {found_format}, not {FORMAT}. Upgrade Synovia.")
-        self.study = Study.model_validate(self.record["study"])
+            raise InputError(
+                f"{path} is in run format {found_format}, but this Synovia reads format {FORMAT}. "
+                "Upgrade Synovia to open it."
+            )
+        try:
+            self.study = Study.model_validate(self.record.get("study"))
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            raise InputError(
+                f"{self.record_file} holds settings that this Synovia cannot read ({'; '.join(faults)}). "
+                "Upgrade Synovia if a newer one wrote it, or else restore that file."
+            ) from None
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -149,8 +68,11 @@ class Run(Layout):
             raise InputError(
                 f"{self.path} is an evaluation, and holds no model. Name the run that was trained."
             )
-        if not self.record["finished"]:
-            raise InputError(f"{self.path} is unfinished. Repeat its 'synovia run' command to carry on.")
+        if not self.record.get("finished"):
+            raise InputError(
+                f"{self.path} is unfinished, as 'synovia status' shows. "
+                "Repeat its 'synovia run' command to carry on."
+            )
 
     @property
     def trained_on(self) -> str | None:
@@ -298,8 +220,11 @@ def write_groups(groups: Groups, path: Path) -> None:
 
 def _read_groups(path: Path) -> Groups:
     groups: Groups = {}
-    with np.load(path) as arrays:
-        for key, array in arrays.items():
-            case, name = key.split("/")
-            groups.setdefault(case, {})[name] = array
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            for key, array in arrays.items():
+                case, name = key.split("/")
+                groups.setdefault(case, {})[name] = array
+    except (ValueError, BadZipFile, EOFError):
+        raise InputError(f"{path} does not hold plain arrays, so it is not opened. Copy it again.") from None
     return groups

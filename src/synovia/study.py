@@ -10,17 +10,20 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from synovia.errors import InputError, list_problems, suggest
+from synovia.project import PROJECT
 from synovia.settings import HALVES, Study
 
 RECIPES = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.yml"))}
+SHIPPED_STUDIES = {path.stem: path for path in (PROJECT / "data" / "studies").glob("*.yml")}
 
 Tree = dict[str, Any]
 
 
 def load_study(study: str | Path, changes: Sequence[str] = ()) -> Study:
-    """Read ``study``, a recipe's name or a YAML file, and apply ``changes`` such as ``grading.epochs=5``."""
+    """Read ``study``, a YAML file or a shipped one's name, and apply ``changes`` such as ``seed=1``."""
     is_recipe = str(study) in RECIPES
-    chosen: Tree = {"base": study} if is_recipe else _read_file(Path(study))
+    path = Path(study) if Path(study).is_file() else SHIPPED_STUDIES.get(str(study), Path(study))
+    chosen: Tree = {"base": study} if is_recipe else _read_file(path)
     chosen = reduce(_merge, map(_parse_change, changes), chosen)
 
     names_a_sheet = any(isinstance(chosen.get(half), dict) and chosen[half].get("sheet") for half in HALVES)

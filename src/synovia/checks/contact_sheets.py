@@ -10,7 +10,7 @@ from PIL import Image
 
 from synovia.data.cohorts import load_prepared
 from synovia.errors import raise_problems
-from synovia.outputs import make_folder, writing
+from synovia.outputs import atomic, make_folder, writing
 from synovia.pictures import YELLOW, contact_sheet, outlined
 from synovia.runs import Layout
 from synovia.settings import Half
@@ -48,12 +48,13 @@ def write_contact_sheets(half: Half, cases: pd.DataFrame, layout: Layout, folder
         panels, columns = (_planes, 6) if half == "segmentation" else (_views, 8)
         title = f"Page {number} of {len(pages)}. {_ADVICE[half]}"
         page = contact_sheet(panels(pages[path], layout), columns=columns, title=title)
-        page.save(path, quality=90, subsampling=0, comment=_MARK)
+        with atomic(path) as partial:
+            page.save(partial, quality=90, subsampling=0, comment=_MARK)
 
     if pages:
         make_folder(folder)
     with writing(folder):
-        for path in filter(_is_contact_sheet, list(folder.glob(f"{half}-[0-9][0-9][0-9].jpg"))):
+        for path in filter(_is_contact_sheet, set(folder.glob(f"{half}-[0-9][0-9][0-9].jpg")) - set(pages)):
             path.unlink()
         with ThreadPoolExecutor(max_workers=4) as pool:
             list(pool.map(write_page, range(1, len(pages) + 1), pages))

@@ -1,6 +1,5 @@
 """The commands that prepare, train and test studies."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +15,13 @@ def run(
         Path | None, typer.Option(help="The run folder.", show_default="runs/<study name>")
     ] = None,
     changes: Changes = None,
+    slurm: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE",
+            help="Train on a Slurm cluster, with this sbatch option, such as partition=gpu. Repeat for more.",
+        ),
+    ] = None,
 ) -> None:
     """Train and test a study's models, and build its book."""
     from synovia.study import load_study
@@ -25,9 +31,9 @@ def run(
     from synovia.pipeline import run_study
 
     try:
-        print(run_study(settings, out or Path("runs", Path(study).stem)))
+        print(run_study(settings, out or Path("runs", Path(study).stem), slurm or []))
     except KeyboardInterrupt:
-        print("Stopped. Repeat the command to carry on from the finished folds.", file=sys.stderr)
+        print("Stopped. Repeat the command to carry on from the last saved epoch.", file=sys.stderr)
         raise
 
 
@@ -44,12 +50,8 @@ def check(
 
     settings = load_study(study, changes or [])
 
-    # Importing torch and timm makes millions of lasting objects, which the collector would search in vain.
-    gc.disable()
     from synovia.checks.study import check_study
 
-    gc.freeze()
-    gc.enable()
     check_study(settings, out)
 
 

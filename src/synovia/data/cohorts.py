@@ -20,6 +20,7 @@ from synovia.data.sheets import Sheet, read_sheet
 from synovia.data.splits import split_conflicts, split_patients
 from synovia.data.volumes import read_stack
 from synovia.errors import InputError, raise_problems, suggest
+from synovia.outputs import atomic
 from synovia.progress import console
 from synovia.runs import PHANTOMS, TEXT_TRAITS, Layout
 from synovia.settings import Half, Training
@@ -73,6 +74,7 @@ def sheet_facts(sheet: Sheet, dataset: str) -> dict[str, Any]:
     """What the book says about where the cases and their split come from, and the sheet's warnings."""
     return {
         "source": _data_source(sheet, dataset),
+        "sheet_sha256": hash_file(sheet.path),
         "split_from_sheet": any(sheet.table.get("split", [])),
         "notices": sheet.notices,  # the list itself, since later checks add to it
     }
@@ -111,21 +113,23 @@ def prepare_cases(
     layout.cache.mkdir(exist_ok=True)
     half: Half = "grading" if "grey" in files else "segmentation"
 
-    def prepare_row(row: int, paths: dict[str, Any]) -> tuple[str, list[Scan]]:
+    def prepare_row(row: int, paths: dict[str, Any]) -> tuple[dict[str, str], list[Scan]]:
         columns = [name for name in SCAN_COLUMNS[half] if paths.get(name)]
-        digests = {name: _digest(path) if path else "" for name, path in paths.items()}
+        digests = {name: hash_file(path) if path else "" for name, path in paths.items()}
         key = hashlib.sha256(repr(([*digests.values()], settings, _CACHE_FORMAT)).encode()).hexdigest()[:24]
         cached = layout.prepared_file(key)
         if not cached.exists():
             arrays = prepare(*paths.values())
             for name in columns:
                 arrays[f"{name}_miniature"] = miniature(arrays.pop(f"{name}_screen", arrays[name]))
-            partial = cached.with_name(f"{key}-{row}.npz")
-            np.savez(partial, **arrays)
-            partial.replace(cached)
-        return key, [Scan(row, name, load_fingerprint(layout, key, name, digests[name])) for name in columns]
+            with atomic(cached) as partial:
+                np.savez(partial, **arrays)
+        hashes = {"prepared": key} | {f"{name}_sha256": digest for name, digest in digests.items()}
+        return hashes, [
+            Scan(row, name, load_fingerprint(layout, key, name, digests[name])) for name in columns
+        ]
 
-    def try_row(cells: tuple[Any, ...]) -> tuple[str, list[Scan]] | str:
+    def try_row(cells: tuple[Any, ...]) -> tuple[dict[str, str], list[Scan]] | str:
         row, *named = cells
         faults: list[str] = []
         with collecting(named[0], faults):
@@ -138,16 +142,21 @@ def prepare_cases(
     prepared = {row: result for row, result in results.items() if isinstance(result, tuple)}
     report_repeats(sheet, [scan for _, scans in prepared.values() for scan in scans], problems)
 
-    keys = {row: key for row, (key, _) in prepared.items()}
-    _rows_file(layout, half).write_text(json.dumps(list(keys.items())))
-    return pd.Series(keys, dtype=object)
+    with atomic(_rows_file(layout, half)) as partial:
+        partial.write_text(json.dumps([(row, hashes) for row, (hashes, _) in prepared.items()]))
+    return readable_cases(layout, half)["prepared"]
 
 
 def readable_cases(layout: Layout, half: Half) -> pd.DataFrame:
-    """The ``prepared`` key of each row that was last read, even if the sheet's other rows had problems."""
+    """The ``prepared`` key and the files' hashes of each row that was last read, even if others failed."""
     path = _rows_file(layout, half)
-    keys = dict(json.loads(path.read_bytes())) if path.exists() else {}
-    return pd.DataFrame({"prepared": pd.Series(keys, dtype=object)})
+    rows = dict(json.loads(path.read_bytes())) if path.exists() else {}
+    return pd.DataFrame(rows.values(), list(rows), None if rows else ["prepared"], dtype=object)
+
+
+def input_hashes(layout: Layout, half: Half) -> pd.DataFrame:
+    """A column ``<file>_sha256`` for each file of the rows that were last read."""
+    return readable_cases(layout, half).drop(columns="prepared")
 
 
 def split_cases(
@@ -190,7 +199,7 @@ def conclude(sheet: Sheet, problems: list[str]) -> None:
 
 
 def load_prepared(layout: Layout, key: str, names: Iterable[str]) -> list[np.ndarray]:
-    with np.load(layout.prepared_file(key)) as arrays:
+    with np.load(layout.prepared_file(key), allow_pickle=False) as arrays:
         return [arrays[name] for name in names]
 
 
@@ -203,10 +212,10 @@ def _rows_file(layout: Layout, half: Half) -> Path:
     return layout.cache / f"{half}-rows.json"
 
 
-def _digest(path: Path) -> str:
+def hash_file(path: Path) -> str:
     """Hash a file, or a folder of frames, whose names give their order."""
     if path.is_dir():
-        frames = [(frame.name, _digest(frame)) for frame in sorted(path.iterdir()) if frame.is_file()]
+        frames = [(frame.name, hash_file(frame)) for frame in sorted(path.iterdir()) if frame.is_file()]
         return hashlib.sha256(repr(frames).encode()).hexdigest()
     if path.suffix.lower() in {".mhd", ".nhdr"}:  # headers, whose voxels lie in another file
         return hashlib.sha256(read_stack(path).values.tobytes() + path.read_bytes()).hexdigest()

@@ -21,7 +21,7 @@ import pandas as pd
 from synovia.checks.listing import raise_folded
 from synovia.data.reading import reading
 from synovia.errors import InputError, raise_problems, suggest
-from synovia.outputs import writing
+from synovia.outputs import atomic, writing
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 200_000, 16_384, 10_000_000
 MAX_BYTES = 500_000_000  # of a workbook, once unpacked
@@ -152,8 +152,8 @@ def write_sheet(table: pd.DataFrame, path: Path) -> None:
             return cells
         return pd.Series(map(as_text, cells), index=cells.index, dtype=object)  # or 1 beside None turns 1.0
 
-    with writing(path):
-        table.apply(guard).rename(columns=as_text).to_csv(path, index=False, encoding="utf-8-sig")
+    with writing(path), atomic(path) as unfinished:
+        table.apply(guard).rename(columns=as_text).to_csv(unfinished, index=False, encoding="utf-8-sig")
 
 
 def caseless(text: str) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from synovia.errors import InputError
+from synovia.outputs import atomic
 from synovia.phantom.anatomy import Build, draw_build
 
 Option = TypeVar("Option")
@@ -107,7 +108,7 @@ def write_cases(
     # Threads of the matrix library's own would fight ours, and make its rounding depend on the core count.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         rows = list(pool.map(lambda case: write_case(*case) | {"source": "phantoms"}, cases))
-    with sheet.open("w", newline="", encoding="utf-8") as file:
+    with atomic(sheet) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from synovia.errors import InputError
-from synovia.outputs import make_folder
+from synovia.outputs import atomic, make_folder
 from synovia.phantom import write_views, write_volumes
 from synovia.settings import HALVES, Half, Study
 
@@ -22,14 +22,25 @@ grading:
 """
 
 
-def write_phantoms(study: Study, half: Half, folder: Path, *, keep_existing: bool = False) -> Path:
+def write_phantoms(study: Study, half: Half, folder: Path) -> Path:
     """Write one half's phantoms into ``folder`` and return their sheet."""
-    if keep_existing and (folder / SHEETS[half]).exists():
-        return folder / SHEETS[half]
     make_folder(folder)
     if half == "segmentation":
         return write_volumes(folder, **study.phantoms.volumes.model_dump(), seed=study.seed)
     return write_views(folder, **study.phantoms.views.model_dump(), seed=study.seed)
+
+
+def provide_phantoms(study: Study, half: Half, folder: Path) -> Path:
+    """``write_phantoms``, unless ``folder`` holds these very phantoms, and all of them."""
+    settings = study.phantoms.volumes if half == "segmentation" else study.phantoms.views
+    sheet, wanted = folder / SHEETS[half], f"seed={study.seed} {settings}\n"
+    receipt = sheet.with_suffix(".txt")
+    if not (sheet.exists() and receipt.exists() and receipt.read_text() == wanted):
+        receipt.unlink(missing_ok=True)
+        write_phantoms(study, half, folder)
+        with atomic(receipt) as partial:
+            partial.write_text(wanted)
+    return sheet
 
 
 def write_example(study: Study, folder: Path) -> Path:

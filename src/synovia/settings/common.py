@@ -1,5 +1,6 @@
 """The types of settings, and the settings that both halves have."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,8 +18,16 @@ def distinct(names: list[str]) -> list[str]:
     return list(dict.fromkeys(name.lower() for name in names))
 
 
+def _plain_names(names: list[str]) -> list[str]:
+    """A model's name becomes a folder's, and may come from somebody else's run."""
+    for name in names:
+        if re.search(r"^\.|[/\\:]", name):
+            raise ValueError(f"{name!r} is a path or an address; give the model's plain name")
+    return distinct(names)
+
+
 Listed = BeforeValidator(_listed)
-Names = Annotated[list[str], Field(min_length=1), Listed, AfterValidator(distinct)]
+Names = Annotated[list[str], Field(min_length=1), Listed, AfterValidator(_plain_names)]
 Count = Annotated[int, Field(ge=1)]
 Side = Annotated[int, Field(ge=4, le=1024)]
 Size = Annotated[tuple[Side, Side, Side], Listed]
@@ -46,7 +55,7 @@ class Training(Settings):
     folds: Annotated[int, Field(ge=1, le=50)]
     epochs: Count
     batch_size: Count
-    optimiser: Literal["adam", "adamw"]
+    optimiser: Literal["adam", "adamw", "muon"]
     learning_rate: Annotated[float, Field(gt=0)]
     weight_decay: Annotated[float, Field(ge=0)]
     schedule: Literal["constant", "cosine", "linear"]

@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from synovia.errors import InputError
+from synovia.outputs import atomic
 from synovia.runs import Run
 
 Role = Literal["junior", "senior"]
@@ -61,9 +62,8 @@ def read_key(run: Run) -> list[Entry]:
 
 
 def write_key(run: Run, entries: list[Entry]) -> None:
-    partial = run.reader_key.with_suffix(".partial")
-    partial.write_bytes(_ENTRIES.dump_json(entries, indent=1, exclude_none=True))
-    partial.replace(run.reader_key)
+    with atomic(run.reader_key) as partial:
+        partial.write_bytes(_ENTRIES.dump_json(entries, indent=1, exclude_none=True))
 
 
 def has_real_readings(run: Run) -> bool:
