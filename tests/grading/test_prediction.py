@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from synovia.grading.calibration import CALIBRATED
+from synovia.grading.confidence import COLUMNS
 from synovia.grading.metrics import PROBABILITIES
 
 
@@ -18,10 +20,12 @@ def test_grade_repeats_the_test_sets_predictions_from_a_sheet_without_labels(com
     assert status == 0
     assert "only seen phantoms" in printed
     graded = pd.read_csv(tmp_path / "out.csv", dtype={"Id": str})
-    assert list(graded) == [*sheet, "predicted", *PROBABILITIES]
+    assert list(graded) == [*sheet, "predicted", *PROBABILITIES, *COLUMNS]
     assert (set(graded["Id"]), set(graded["Note"])) == ({"007"}, {"'=1+1"})
     np.testing.assert_allclose(graded[PROBABILITIES], files[PROBABILITIES], atol=1e-4)
     assert graded["predicted"].tolist() == files["predicted"].tolist()
+    np.testing.assert_allclose(graded[CALIBRATED], files[CALIBRATED], atol=1e-4)
+    assert graded["grade_range"].tolist() == files["grade_range"].tolist()
 
 
 def test_the_prediction_is_the_average_of_the_folds(trained_run):
@@ -68,3 +72,29 @@ def test_a_single_view_gets_its_tested_grade_and_replaces_nothing(command, train
     (tmp_path / "out.csv").unlink()
     status, printed = command(*grade, "--out", tmp_path / "out.csv")
     assert (status, ".png exists already" in printed) == (2, True)
+
+
+def test_a_small_study_promises_no_more_than_it_can(command, trained_run, view, tmp_path):
+    status, printed = command(
+        "grade", trained_run.path, view, "--out", tmp_path / "a.csv", "--coverage", 0.95
+    )
+    graded = pd.read_csv(tmp_path / "a.csv").iloc[0]
+    assert (status, graded["grade_range"], pd.isna(graded["unfamiliar"])) == (0, "0 to 3", True)
+    for words in (
+        f"view.png: Grade {graded['predicted']}",
+        "95% range 0 to 3",
+        "at least 19",
+        "too few patients",
+    ):
+        assert words in printed
+    status, printed = command("grade", trained_run.path, view, "--out", tmp_path / "b.csv", "--coverage", 90)
+    assert (status, "such as 0.9" in printed) == (2, True)
+
+
+def test_a_run_without_a_calibration_still_grades(command, trained_run, view, tmp_path, monkeypatch):
+    monkeypatch.setattr(type(trained_run), "confidence_file", lambda *_: tmp_path / "absent")
+    status, printed = command(
+        "grade", trained_run.path, view, "--out", tmp_path / "out.csv", "--no-attention"
+    )
+    assert (status, "holds no calibration" in printed) == (0, True)
+    assert list(pd.read_csv(tmp_path / "out.csv")) == ["grey", "predicted", *PROBABILITIES]

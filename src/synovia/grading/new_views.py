@@ -11,7 +11,9 @@ import pandas as pd
 from synovia.data.reading import collecting
 from synovia.data.sheets import Sheet, read_sheet, write_sheet
 from synovia.errors import InputError, raise_problems
+from synovia.grading.calibration import CALIBRATED, COVERAGE, fewest_patients
 from synovia.grading.cohort import grey_alone
+from synovia.grading.confidence import COLUMNS, Confidence, describe_flags
 from synovia.grading.metrics import PROBABILITIES, prediction_table
 from synovia.grading.prediction import BATCH_SIZE, FoldGraders
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
@@ -21,7 +23,8 @@ from synovia.progress import console
 from synovia.runs import Run
 
 SHEET_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
-RESULTS = ["predicted", *PROBABILITIES]
+RESULTS = ["predicted", *PROBABILITIES, *COLUMNS]
+MOST_LISTED = 10  # views, on the screen
 
 
 def attention_folder(out: Path) -> Path:
@@ -34,6 +37,7 @@ def grade_views(
     out: Path,
     *,
     doppler: Path | None = None,
+    coverage: float = COVERAGE,
     attention: bool = True,
     overwrite: bool = False,
 ) -> pd.DataFrame:
@@ -44,6 +48,8 @@ def grade_views(
     run.require("grading")
     if out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the grades are written as CSV. Give --out a name that ends in .csv.")
+    if not 0.5 <= coverage < 1:
+        raise InputError(f"--coverage is {coverage:g}, but must be a share from 0.5 to under 1, such as 0.9.")
     problems: list[str] = []
     table, files = _list_views(given, doppler, run.study.grading_settings.columns, problems)
     files["picture"] = [
@@ -55,19 +61,34 @@ def grade_views(
         for notice in grey_alone(run.record["grading"]["fused"], has_doppler=files["doppler"].notna().any()):
             console.print(notice)
 
-    graders, results = FoldGraders(run, run.best_model("grading")), []
+    model = run.best_model("grading")
+    graders, confidence = FoldGraders(run, model), Confidence.load(run.confidence_file("grading", model))
+    results = []
     for start in range(0, len(files), BATCH_SIZE):
         views = _prepare(run, files.iloc[start : start + BATCH_SIZE], problems)
+        if not views:
+            continue
         arrays = [[view[name] for name in INPUTS] for view in views.values()]
-        grades = prediction_table(graders.probabilities(arrays).mean(axis=0).astype(float).round(6))
+        by_fold = graders.probabilities(arrays)
+        grades = prediction_table(by_fold.mean(axis=0).astype(float).round(6))
+        if confidence:
+            predicted = grades["predicted"].to_numpy()
+            grades = grades.join(confidence.assess(by_fold, predicted, graders.textures(arrays), coverage))
         results.append(grades.set_axis(list(views)))
         if attention:
             for row, maps in zip(views, graders.explain(arrays, grades["predicted"]), strict=True):
                 _draw(views[row], maps, results[-1].loc[row], files.loc[row, "picture"])
 
-    if any(map(len, results)):
-        table = table.join(pd.concat(results).astype({"predicted": "Int64"}))
+    if results:
+        graded = pd.concat(results)
+        table = table.join(graded.astype(dict.fromkeys(graded.select_dtypes("int"), "Int64")))
         write_sheet(table, out)
+        for row, result in graded.iterrows() if len(graded) <= MOST_LISTED else []:
+            console.print(
+                f"{files.loc[row, 'place']}{files.loc[row, 'grey'].name}: {' '.join(_in_words(result))}"
+            )
+        for caveat in _caveats(run, confidence, graded, coverage):
+            console.print(caveat)
         if problems:
             console.print(f"Wrote {table['predicted'].count()} of {len(table)} grades to {out}.")
     raise_problems(problems)
@@ -126,6 +147,36 @@ def _prepare(run: Run, files: pd.DataFrame, problems: list[str]) -> dict[int, di
     return views
 
 
+def _in_words(result: pd.Series) -> list[str]:
+    """A view's grade, and any reason to doubt it."""
+    grade = int(result["predicted"])
+    if "grade_range" not in result:
+        return [f"Grade {grade}, with an uncalibrated probability of {result[PROBABILITIES[grade]]:.2f}."]
+    doubts = {"unfamiliar": "Unlike the training pictures.", "folds_disagree": "The folds disagree."}
+    return [
+        f"Grade {grade}, with probability {result[CALIBRATED[grade]]:.2f}; "
+        f"{100 * result['range_coverage']:g}% range {result['grade_range']}.",
+        *(words for flag, words in doubts.items() if result.dropna().get(flag)),
+    ]
+
+
+def _caveats(run: Run, confidence: Confidence | None, graded: pd.DataFrame, coverage: float) -> list[str]:
+    if not confidence:
+        return [
+            f"{run.path} holds no calibration, so the grades have no ranges or flags. To add them, delete "
+            "its grading/*/test.csv and repeat its 'synovia run' command; nothing is retrained."
+        ]
+    caveats = describe_flags(graded)
+    if np.isinf(confidence.range_limit(coverage)):
+        caveats.append(
+            f"Every range is 0 to 3: a narrower {100 * coverage:g}% range takes at least "
+            f"{fewest_patients(coverage)} validation patients, and the run has fewer."
+        )
+    if graded["unfamiliar"].isna().any():
+        caveats.append("The run has too few patients to tell whether a picture is unlike its own.")
+    return caveats
+
+
 def _draw(view: dict[str, np.ndarray], maps: np.ndarray, result: pd.Series, path: Path) -> None:
     """Each picture as the model saw it, beside its attention."""
     panels, aspect = [], float(view["aspect"])
@@ -136,6 +187,6 @@ def _draw(view: dict[str, np.ndarray], maps: np.ndarray, result: pd.Series, path
         lit = spotlight(picture, heat / (maps.max() or 1))
         panels += [(name, outlined(picture, aspect=aspect, side=384))]
         panels += [(f"Attention: {heat.sum():.0%} of all", outlined(lit, aspect=aspect, side=384))]
-    title = f"Grade {result['predicted']:.0f}, with probability {result[PROBABILITIES].max():.2f}"
+    title = " ".join([*_in_words(result), "For research only."])
     with writing(path):
-        contact_sheet(panels, columns=2, title=f"{title}. For research only.").save(path, compress_level=1)
+        contact_sheet(panels, columns=2, title=title).save(path, compress_level=1)

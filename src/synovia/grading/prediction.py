@@ -1,6 +1,7 @@
 """Grade views with a run's folds, and save the held-out ones' predictions."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -10,9 +11,11 @@ from torch import Tensor
 from torch.utils.data import default_collate
 
 from synovia.devices import choose_device, mixed_precision
+from synovia.grading.confidence import Confidence
 from synovia.grading.explanations import explain
 from synovia.grading.metrics import PROBABILITIES, prediction_table
 from synovia.grading.model import build_grader
+from synovia.grading.novelty import texture
 from synovia.grading.views import Views
 from synovia.runs import Run, write_table
 from synovia.training import load_weights
@@ -40,6 +43,10 @@ class FoldGraders:
             batches.append(logits.float().softmax(dim=2).cpu().numpy())
         return np.concatenate(batches, axis=1)
 
+    def textures(self, views: Iterable[View]) -> np.ndarray:
+        """Describe the grey-scale pictures (views, F). Folds hardly differ this early, so one will do."""
+        return torch.cat([texture(self.networks[0], grey) for grey, *_ in self._batches(views)]).cpu().numpy()
+
     def explain(self, views: Iterable[View], grades: Iterable[int]) -> Iterator[np.ndarray]:
         """For each view, the folds' mean map (2, size, size) of the evidence for its grade."""
         graded = ([*view, torch.tensor(int(grade))] for view, grade in zip(views, grades, strict=True))
@@ -54,11 +61,23 @@ class FoldGraders:
 
 
 def score_test_set(run: Run, model: str) -> None:
-    """Save predictions for the held-out views, from the folds' average (fold 0) and from each fold."""
+    """Save predictions for the held-out views, from the folds' average (fold 0) and from each fold.
+
+    A model that ``synovia grade`` might use is calibrated first, and its average says when to doubt it.
+    """
+    graders, path = FoldGraders(run, model), run.confidence_file("grading", model)
+    if model in run.candidates("grading") and not run.trained_on:
+        development = run.cases("grading").query("split == 'development'")
+        textures = graders.textures(Views(run, model, development).inputs(i) for i in range(len(development)))
+        validation = run.validation("grading").loc[lambda rows: rows["model"] == model]
+        Confidence.fit(validation, textures, development["patient"].to_numpy()).save(path)
+
     cases = run.cases_for("grading", model).query("split != 'development'")
-    by_fold = FoldGraders(run, model).probabilities(map(Views(run, model, cases).inputs, range(len(cases))))
-    tables = [
-        prediction_table(probabilities).assign(case=cases["case"].to_numpy(), fold=fold)
-        for fold, probabilities in enumerate([by_fold.mean(axis=0), *by_fold])
-    ]
+    views = partial(map, Views(run, model, cases).inputs, range(len(cases)))
+    by_fold = graders.probabilities(views())
+    tables = [prediction_table(probabilities) for probabilities in [by_fold.mean(axis=0), *by_fold]]
+    if confidence := Confidence.load(path):
+        predicted = tables[0]["predicted"].to_numpy()
+        tables[0] = tables[0].join(confidence.assess(by_fold, predicted, graders.textures(views())))
+    tables = [table.assign(case=cases["case"].to_numpy(), fold=fold) for fold, table in enumerate(tables)]
     write_table(pd.concat(tables), run.test_file("grading", model))
