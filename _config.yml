@@ -5,11 +5,7 @@ copyright: ""
 only_build_toc_files: true
 
 execute:
-  execute_notebooks: force
-  raise_on_error: true
-  timeout: -1
-  run_in_temp: true
-  stderr_output: remove-warn  # a warning names paths, so it goes to the terminal and not into a page
+  execute_notebooks: "off"  # synovia.report.extension runs the chapters, and hands over notebooks
 
 parse:
   myst_enable_extensions: [colon_fence, deflist, dollarmath]
@@ -27,7 +23,7 @@ sphinx:
       - sphinx_external_toc
       - synovia.report.extension
     nb_custom_formats:
-      .py: synovia.report.extension.read_chapter
+      .py: [nbformat.reads, {as_version: 4}]
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_math_renderer: mathml

@@ -20,7 +20,19 @@ parts:
       - {file: grading_experiments, title: Experiments}
       - {file: grading_subgroups, title: Subgroups}
       - {file: grading_errors, title: Errors}
+      - {file: grading_confidence, title: Confidence}
       - {file: grading_attention, title: Attention}
       - {file: grading_readers, title: The reader study}
       - {file: grading_preparation, title: The pictures}
       - {file: grading_paper, title: The paper's numbers}
+  - caption: A closer look
+    chapters:
+      - {file: explore, title: Explore the folds}
+      - {file: public, title: Public data sets}
+      - {file: speed, title: Speed}
+  - caption: For a manuscript
+    chapters:
+      - {file: manuscript, title: Methods and model card}
+      - {file: downloads, title: Tables and figures}
+      - {file: papers, title: A map of the papers}
+      - {file: glossary, title: Glossary}

@@ -54,7 +54,8 @@ performance.show_roc(results)
 # ## Can its confidence be believed?
 #
 # The model's *confidence* is the probability that it gives its own answer. If it is well calibrated, then
-# of the views on which it is 80% sure, 80% are right, and the marks below lie on the diagonal.
+# of the views on which it is 80% sure, 80% are right, and the marks below lie on the diagonal. These
+# are the networks' own probabilities, as in the paper; [a later chapter](grading_confidence.py) adjusts them.
 
 # %%
 page.say(performance.calibration(results))
@@ -83,11 +84,9 @@ else:
 
 # %% [markdown]
 # ## How did training go?
-#
-# Each fold keeps the weights of its best epoch, the one with the highest validation κ. Scoring that epoch
-# on the cases that picked it is optimistic, so the last epoch stands beside it.
 
 # %%
+page.say(results.keeping())
 page.table(results.validation_table(), f"Out-of-fold κ: {results.validation_caption()}")
 page.say(*performance.out_of_fold_comparison(results))
 page.figure(
@@ -137,35 +136,8 @@ page.table(
 # BCE is binary cross-entropy, $w_y$ is the weight of grade $y$, and $\lambda$ is the setting
 # `ordinal_weight`, which is 0.5 in the paper.
 #
-# ### Choices where the paper is silent
-#
-# One case
-# : One view of one joint: a grey-scale picture, with or without a power Doppler picture in colour.
-#
-# Two pictures
-# : In a study with Doppler pictures, one backbone reads both, and their features are joined. A learned
-#   stand-in takes the place of a missing one. Doppler is also dropped at random in training, so that its
-#   absence is no clue.
-#
-# Augmentation
-# : Random crops and left-right flips. Nothing alters colour, which is the Doppler signal.
-#
-# The weights that are kept
-# : With `patience` set, training stops early on the validation loss, as in the paper. It keeps the epoch with
-#   the highest validation κ: on a small fold the lowest loss can belong to an epoch that has learnt nothing.
-#
-# Grade weights
-# : The inverse of each grade's frequency in the training cases.
-#
-# Scores
-# : κ has quadratic weights on the full scale from 0 to 3, even where a grade does not occur. AUC is the mean
-#   over the grades that do, and macro F1 the mean over those that the reference or the model gives.
-#
-# Intervals
-# : Patients are resampled 2,000 times. A score's interval spans the middle 95% of its resampled values,
-#   widened for few patients, and can still be a little narrow. A difference gets a t-interval from their
-#   spread. There is no interval with fewer than five patients, or for a score that no resample moves,
-#   such as a perfect one.
+# [Our choices](#choices), where the paper is silent, have a page of their own, and [the methods](manuscript.py)
+# say what this run did.
 #
 # ## How was this run made?
 

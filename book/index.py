@@ -6,27 +6,18 @@
 # a rerun of their methods. Its headline scores come from test cases that had no part in training.
 
 # %%
-from synovia.report import page
+from synovia.report import first_page, gathered, page
 from synovia.report.book import shown_run
 from synovia.report.evaluation import trained_elsewhere
 from synovia.report.grading.results import GradingResults
 from synovia.report.segmentation.results import SegmentationResults
-from synovia.report.style import number
 
 run = shown_run()
 halves = [kind(run) for kind in (SegmentationResults, GradingResults) if kind.half in run.study.halves]
 
-for results in halves:
-    page.card(
-        title=results.cohort.title,
-        link="evaluation.html" if run.trained_on else f"{results.half}.html",
-        value=number(results.headline.value),
-        meaning=f"{results.score} on {results.cohort.source}",
-        text=f"{results.finding()} {results.reservation(results.headline)} {results.cohort.caveat()}",
-    )
-for results in halves:
-    if isinstance(results, SegmentationResults):
-        results.show_outlines()
+first_page.show_headlines(halves)
+first_page.show_picture(halves)
+gathered.show_answers(first_page.FINDINGS)
 
 # %% [markdown]
 # ## Where did the data come from?
@@ -40,7 +31,8 @@ for results in halves:
 #
 # It is the report of one run of Synovia. Every result, and every sentence that states one, is computed
 # from that run's files; *Show code* opens the cell that did it. Each table and figure names its data.
-# Numbers from the papers are always marked as quoted. The methods come from:
+# Numbers from the papers are always marked as quoted. There is a [glossary](glossary.py), and every table and
+# figure can be [downloaded](downloads.py). The methods come from:
 #
 # - *SwinDAF3D: Pyramid Swin Transformers with Deep Attentive Features for Automated Finger Joint
 #   Segmentation in 3D Ultrasound Images for Rheumatoid Arthritis Assessment*

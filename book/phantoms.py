@@ -1,21 +1,14 @@
-# ---
-# jupyter:
-#   kernelspec:
-#     display_name: Python 3
-#     language: python
-#     name: python3
-# ---
-
 # %% [markdown]
 # # What can simulated joints tell us?
-#
-# Both papers' scans are private, so this book can run on *phantoms*: joints built in software and scanned
-# by a simulated probe. They show that the pipeline works and how the methods behave on a known answer.
-# **They are never evidence about patients.**
 
 # %%
 from synovia.report import page, phantom_figures
 
+page.answer(
+    "That the pipeline works, and how the methods behave on a known answer; never anything about patients.",
+    "Both papers' scans are private, so this book can run on phantoms: joints built in software and scanned "
+    "by a simulated probe.",
+)
 page.figure(
     phantom_figures.view_sheet(),
     "Twenty phantom views from three made-up vendors. From the top: MCP, PIP with power Doppler, wrist, "

@@ -50,11 +50,9 @@ results.show_all_outlines()
 
 # %% [markdown]
 # ## How did training go?
-#
-# Each fold keeps the weights of the epoch with the highest validation Dice. Scoring that epoch on the cases
-# that picked it, as the paper does, is optimistic. The last epoch was not picked, so it stands beside it.
 
 # %%
+page.say(results.keeping())
 results.show_curves()
 page.say(results.progress())
 page.table(
@@ -89,7 +87,7 @@ FoldTable(results).show()
 # %% [markdown]
 # ## What was the protocol?
 #
-# Each volume is resized to a fixed grid, and a network gives every voxel a probability of lying inside the
+# Each volume is brought to the network's grid, and a network gives every voxel a probability of lying inside the
 # outline. In training, the volumes are varied at random (*augmented*), so that the network cannot learn
 # them by heart. [The labels' chapter](segmentation_labels.py) shows the reference outlines, and what a crop
 # cuts from them.
@@ -100,25 +98,7 @@ page.table(
 )
 
 # %% [markdown]
-# ### Choices where the paper is silent, or we depart from it
-#
-# Splits
-# : Always by patient. The paper does not say that its own were.
-#
-# Augmentation
-# : The paper names the kinds but not the strengths. Ours are turns of up to 10° within a frame, changes of
-#   brightness and contrast of up to 20%, and mild blur and noise, drawn afresh in every epoch.
-#
-# Flips
-# : A flip from top to bottom puts bone above skin. The `paper` recipe does it, as the paper did; other
-#   studies need not.
-#
-# Surfaces
-# : A mask's surface is what one step of erosion removes. The paper's tolerance of one voxel is a different
-#   length along each axis, so we also measure in millimetres.
-#
-# The headline
-# : Dice on the scan's own grid, where whatever resizing or cropping lost counts as an error.
+# [Our choices](#choices), where the paper is silent or we depart from it, have a page of their own.
 #
 # ## How was this run made?
 

@@ -24,12 +24,11 @@ labels.show_volumes()
 #
 # No. The paper's experts outlined some frames of each sweep. A 2D network, the *UNet++*, learnt from those
 # frames and filled in the rest. The simpler way is to blend each outline into the next without looking at
-# the scan, so that is the one to beat.
+# the scan, so that is the one to beat. [Our choices](#choices) give the details.
 
 # %%
 labels.show_sparse_and_dense()
 labels.show_checks()
-labels.show_choices()
 
 # %% [markdown]
 # ## What did the crop cut off?

@@ -102,6 +102,21 @@ networks.show_diagram("transunet")
 networks.show_diagram("swindaf3d")
 
 # %% [markdown]
+# ### SwinDAF3D-fast: ours, for less work
+#
+# This network is not in the paper. Nearly all of SwinDAF3D's work lies on its finest grid, in the first Swin
+# stage and the attention modules. Ours puts a narrow convolution in the place of that stage, and fuses the
+# four levels on a grid half as fine, which has an eighth of the voxels. One last block takes the outline's
+# detail from the convolution. The pyramid, the deep attention and the loss are unchanged.
+#
+# ### Compact UNet: ours, for the `best` recipe
+#
+# This one is not in the paper either. It is a UNet that never works at full resolution: each cell of 2×2×2
+# voxels enters as eight channels and leaves as eight answers, so no detail is thrown away. Its skip
+# connections are added rather than joined. The time that this saves goes into more training.
+#
+# No numbers can be quoted for these two. [The public data sets](public.py) hold the scores that we measured.
+#
 # ## What does each cost?
 #
 # Arithmetic is counted in GMAC: thousands of millions of multiply-accumulates, each one multiplication and
@@ -136,47 +151,14 @@ networks.show_features()
 #   (1 - g_i) \, \log (1 - p_i) \right]$$
 #
 # The first rewards overlap, however small the synovium. The second, the cross-entropy, punishes confident
-# mistakes voxel by voxel. Four of the networks learn from their sum (equation 9):
+# mistakes voxel by voxel. Most of the networks learn from their sum (equation 9):
 #
 # $$L = L_{\text{Dice}} + L_{\text{entropy}}$$
 #
-# In training, DAF3D and SwinDAF3D also draw an outline from each level $k$, before and after attention, and
+# In training, those with deep attention also draw an outline from each level $k$, before and after it, and
 # each is scored by the same sum. That makes nine terms, with the weights $w_k$ = 0.4, 0.5, 0.7 and 0.8
 # (equations 10 and 11):
 #
 # $$L_{\text{total}} = L_{\text{output}} + \sum_{k=1}^{4} w_k \, (L_{\text{before},k} + L_{\text{after},k})$$
 #
-# ## What did we choose where the paper is silent?
-#
-# Widths
-# : The diagrams give the channels at `width: 1`. The paper states only the Swin encoder's 48. A study's
-#   `width` scales them all, down to a few channels, and the number of attention heads with them.
-#
-# The deep-attention head
-# : One design serves DAF3D and SwinDAF3D. Its pyramid has 128 channels and its features 64, with group
-#   normalisation and PReLU. The four attention modules share no weights. The pooling is dilated within a
-#   frame only, at rates 1, 6, 12 and 18.
-#
-# DAF3D's encoder
-# : A 3D ResNeXt-50, whose last two stages are dilated and keep their grid. The levels are fused at half the
-#   frames and a quarter of the rows and columns.
-#
-# The Swin encoder
-# : Two blocks a stage. SwinDAF3D takes each stage's features before its patches are merged, and fuses them at
-#   half resolution. Swin UNETR takes them after, and with the same weights gives the same output as MONAI's.
-#
-# UNETR++
-# : Three blocks a stage, with 64 summaries, or 32 in the deepest. Equation 4 sums over every token, which
-#   would push the softmax to all or nothing, so we scale queries and keys to unit length and learn the
-#   divisor.
-#
-# Other sizes
-# : UNETR++ and TransUNet learn weights for each place on the study's grid, to which every scan is resized.
-#   Handed another grid, they stretch those weights to fit.
-#
-# Starting weights
-# : Random, with no pretraining. An untrained network gives a voxel about a 2% chance of being synovium, which
-#   spares it from first learning that most of a scan is not.
-#
-# Cross-entropy
-# : A mean over voxels, with the minus sign that the paper's equation 8 lacks.
+# The paper leaves many widths and details unstated; [our choices](#choices) are listed with the others.

@@ -15,15 +15,12 @@ RUN_VARIABLE = "SYNOVIA_RUN"
 
 
 def shown_run() -> Run:
-    """The finished run that the book shows: the one named by ``$SYNOVIA_RUN``, else the reference results."""
-    run = Run(Path(os.environ.get(RUN_VARIABLE) or PROJECT / "data" / "reference").expanduser())
-    run.require()
-    return run
+    """The run that the book shows: the one named by ``$SYNOVIA_RUN``, else the reference results."""
+    return Run(Path(os.environ.get(RUN_VARIABLE) or PROJECT / "data" / "reference").expanduser())
 
 
 def build_book(run: Run) -> Path:
     """Build ``run.book`` afresh and return its first page."""
-    run.require()
     # The older book goes first: after a failed build it would pass for the book of the new results.
     if run.book.exists():
         shutil.rmtree(run.book)

@@ -145,10 +145,7 @@ class Cohort:
         else:
             grades = self.cases.set_index("case")["grade"]
             panels = {
-                f"{case}, grade {grades[case]}\n{name}": {
-                    "image": pictures[kind],
-                    "aspect": pictures["aspect"],
-                }
+                f"{case}, grade {grades[case]}\n{name}": figures.view_panel(pictures, kind)
                 for case, pictures in examples.items()
                 for kind, name in (("grey", "Grey-scale"), ("doppler", "Power Doppler"))
                 if kind in pictures

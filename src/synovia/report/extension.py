@@ -1,78 +1,76 @@
 """The Sphinx extension that ties the book to one run. ``_config.yml`` loads it."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
 
-import jupytext
+import nbformat
 from docutils import nodes
-from ipykernel.kernelspec import write_kernel_spec
 from latex2mathml.converter import convert
-from myst_nb.core.execute import ExecutionError
 from myst_nb.sphinx_ext import OUTPUT_FOLDER
-from nbformat import NotebookNode
-from rich.text import Text
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.writers.html5 import HTML5Translator
 
-from synovia.errors import InputError
-from synovia.project import PROJECT
-from synovia.report.book import RUN_VARIABLE, shown_run
+from synovia.errors import InputError, JobError
+from synovia.report.book import shown_run
+from synovia.report.chapters import run_chapters
 from synovia.runs import PHANTOMS, Run
 from synovia.settings import HALVES
 
-KERNEL = "synovia-book"
-EVALUATION_CHAPTERS = {"index", "evaluation", "grading_subgroups", "grading_errors", "grading_attention"}
+EVALUATION_CHAPTERS = {
+    "evaluation", "grading_subgroups", "grading_errors", "grading_confidence", "grading_attention",
+    "downloads", "glossary",
+}  # fmt: skip
+UNFINISHED_CHAPTERS = {"cohort", "phantoms", "downloads", "glossary"}  # none of them shows a model's score
 
 
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", _start_build, priority=950)  # the table of contents is read at 900
-    app.connect("build-finished", _report_failed_chapter)
     app.add_html_math_renderer("mathml", (_write_formula, None), (_write_formula, None))
 
 
-def read_chapter(text: str) -> NotebookNode:
-    """Read a percent script as a notebook for this environment's kernel, with its code folded away."""
-    notebook = jupytext.reads(text, fmt="py:percent")
-    notebook.metadata["kernelspec"] = {"name": KERNEL, "display_name": "Synovia", "language": "python"}
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.metadata["tags"] = sorted({*cell.metadata.get("tags", []), "hide-input"})
-    return notebook
-
-
-def chapters_left_out(run: Run) -> list[str]:
-    """The chapters that a run has nothing for."""
-    chapters = {chapter.stem for chapter in (PROJECT / "book").glob("*.py")}
-    absent = tuple(half for half in HALVES if half not in run.study.halves)
-    left_out = {chapter for chapter in chapters if chapter.startswith(absent)}
-    left_out |= chapters - EVALUATION_CHAPTERS if run.trained_on else {"evaluation"}
-    if all(run.source(half) != PHANTOMS for half in run.study.halves):
-        left_out.add("phantoms")
-    return sorted(left_out)
+def has_chapter(run: Run, chapter: str) -> bool:
+    """Whether a run has anything for a chapter."""
+    if chapter.startswith(tuple(half for half in HALVES if half not in run.study.halves)):
+        return False
+    if not all(half in run.record and run.cases_file(half).exists() for half in run.study.halves):
+        return False
+    if chapter == "phantoms" and all(run.source(half) != PHANTOMS for half in run.study.halves):
+        return False
+    if not run.record["finished"]:
+        return chapter in UNFINISHED_CHAPTERS
+    return chapter in EVALUATION_CHAPTERS if run.trained_on else chapter != "evaluation"
 
 
 def _start_build(app: Sphinx, config: Config) -> None:
     _forget_last_build(app)
     try:
         run = shown_run()
-    except InputError as error:
+        scripts = _choose_scripts(run, Path(app.srcdir), config)
+        notebooks = run_chapters(scripts, run.study.halves, Path(app.outdir), Path(app.doctreedir))
+    except (InputError, JobError) as error:
         print(error, file=sys.stderr)
-        raise SystemExit(2) from None  # Jupyter Book would bury an exception under two tracebacks
-    os.environ[RUN_VARIABLE] = str(run.path)  # absolute, since chapters run in another folder
+        # Jupyter Book would bury an exception under two tracebacks.
+        raise SystemExit(2 if isinstance(error, InputError) else 1) from None
 
-    # The user's own "python3" kernel may belong to any environment.
-    write_kernel_spec(Path(app.doctreedir, "kernels", KERNEL), extra_arguments=["--log-level=ERROR"])
-    os.environ["JUPYTER_PATH"] = str(app.doctreedir)
+    def substitute(_app: Sphinx, chapter: str, source: list[str]) -> None:
+        source[0] = nbformat.writes(notebooks[chapter])
 
-    left_out = chapters_left_out(run)
-    config.exclude_patterns = [*config.exclude_patterns, *(f"{chapter}.py" for chapter in left_out)]
+    app.connect("source-read", substitute)
+
+
+def _choose_scripts(run: Run, folder: Path, config: Config) -> dict[str, Path]:
+    """Cut the table of contents to the run's chapters, and return their scripts in its order."""
     parts = config.external_site_map.root.subtrees
     for part in parts:
-        part.items = [chapter for chapter in part.items if chapter not in left_out]
+        part.items = [chapter for chapter in part.items if has_chapter(run, chapter)]
     parts[:] = [part for part in parts if part.items]
+    scripts = {"index": folder / ("index.py" if run.record["finished"] else "unfinished.py")}
+    scripts |= {str(chapter): folder / f"{chapter}.py" for part in parts for chapter in part.items}
+    unused = [script.name for script in folder.glob("*.py") if script.stem not in scripts]
+    config.exclude_patterns = [*config.exclude_patterns, *unused]
+    return scripts
 
 
 def _forget_last_build(app: Sphinx) -> None:
@@ -80,11 +78,6 @@ def _forget_last_build(app: Sphinx) -> None:
     for folder in (Path(app.outdir), Path(app.doctreedir), Path(app.outdir).parent / OUTPUT_FOLDER):
         if folder.exists():
             shutil.rmtree(folder)
-
-
-def _report_failed_chapter(app: Sphinx, error: Exception | None) -> None:
-    if isinstance(error, ExecutionError):
-        raise SystemExit(f"The chapter {error} failed.\n{Text.from_ansi(str(error.__cause__)).plain}")
 
 
 def _write_formula(writer: HTML5Translator, node: nodes.Element) -> None:

@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from synovia.report.style import GREY, colour, label
+from synovia.report.style import CYAN, GREY, colour, label
 from synovia.stats import Estimate
 
 INK = "#222832"  # the page swaps this colour for its own text colour
@@ -100,13 +101,13 @@ def confusion_matrices(counts: Mapping[str, np.ndarray], model: str) -> Figure:
     return figure
 
 
-def scans(panels: Mapping[str, Arrays], model: str | None = None) -> Figure:
+def scans(panels: Mapping[str, Arrays], most_columns: int = 4) -> Figure:
     """Titled pictures in their true proportions.
 
-    A panel has ``image``, (rows, columns) or (rows, columns, 3). It may have ``aspect``, and the masks
-    ``reference`` and, for ``model``, ``prediction``.
+    A panel has ``image``, (rows, columns) or (rows, columns, 3). It may have ``aspect``, ``width_mm``, and
+    the masks ``reference`` and ``prediction``.
     """
-    rows = ceil(len(panels) / 4)
+    rows = ceil(len(panels) / most_columns)
     columns = ceil(len(panels) / rows)
     width = WIDTH / max(columns, 3)
     tallest = max(
@@ -116,15 +117,48 @@ def scans(panels: Mapping[str, Arrays], model: str | None = None) -> Figure:
     figure = Figure(figsize=(width * columns, rows * (width * min(tallest, 1.5) + title_height)))
     for index, (title, panel) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, columns, index)
-        axes.imshow(panel["image"], cmap="gray", aspect=pixel_aspect(panel), interpolation="bilinear")
-        axes.set_autoscale_on(False)
-        if model:
-            draw_outline(axes, panel["prediction"], colour(model), "solid")
-        if "reference" in panel:
-            draw_outline(axes, panel["reference"], REFERENCE, "dashed")
+        draw_scan(axes, panel)
         axes.set_title(title, size=9)
         axes.set_axis_off()
     return figure
+
+
+def draw_scan(axes: Axes, panel: Arrays) -> None:
+    """One of ``scans``' panels. Every model's outline has the same colour, which shows on grey."""
+    axes.imshow(panel["image"], cmap="gray", aspect=pixel_aspect(panel), interpolation="bilinear")
+    axes.set_autoscale_on(False)
+    if "prediction" in panel:
+        draw_outline(axes, panel["prediction"], CYAN, "solid")
+    if "reference" in panel:
+        draw_outline(axes, panel["reference"], REFERENCE, "dashed")
+    width_mm = float(panel.get("width_mm", np.nan))
+    if width_mm > 0:
+        _draw_scale_bar(axes, width_mm)
+
+
+def _draw_scale_bar(axes: Axes, width_mm: float) -> None:
+    """The longest round length within a quarter of the picture's width."""
+    decade = 10 ** np.floor(np.log10(width_mm / 4))
+    length = max(step * decade for step in (1, 2, 5) if step * decade <= width_mm / 4)
+    ends = [0.95 - length / width_mm, 0.95]
+    rimmed = [withStroke(linewidth=3, foreground="black")]
+    axes.plot(ends, [0.06] * 2, color="white", solid_capstyle="butt", transform=axes.transAxes)[0].set(
+        path_effects=rimmed, in_layout=False
+    )
+    plate = {"facecolor": "black", "alpha": 0.5, "pad": 0.8, "linewidth": 0}
+    axes.annotate(
+        f"{length:g} mm", (0.95, 0.06), (0, 4), "axes fraction", "offset points", ha="right", color="white"
+    ).set(size=7, bbox=plate, in_layout=False)
+
+
+def placement(arrays: Arrays, prefix: str = "") -> dict[str, np.ndarray]:
+    """What a panel needs for its proportions and its scale bar, as far as ``arrays`` has it."""
+    return {name: arrays[prefix + name] for name in ("aspect", "width_mm") if prefix + name in arrays}
+
+
+def view_panel(view: Arrays, kind: str) -> dict[str, np.ndarray]:
+    """A view's ``grey`` or ``doppler`` picture. The scale that was saved is the grey one's."""
+    return {"image": view[kind], **(placement(view) if kind == "grey" else {"aspect": view["aspect"]})}
 
 
 def pixel_aspect(panel: Arrays) -> float:
@@ -142,4 +176,4 @@ def draw_fold(axes: Axes, fold: pd.DataFrame, curve: str, shade: str) -> None:
     dots = "." if len(fold) == 1 else ""  # a line through one epoch would not show
     axes.plot(fold["epoch"], fold[f"train_{curve}"], f"{dots}:", color=shade, label="Training")
     axes.plot(fold["epoch"], fold[validation], f"{dots}-", color=shade, label="Validation")
-    axes.plot(kept["epoch"], kept[validation], "o", color=shade, label="Best epoch")
+    axes.plot(kept["epoch"], kept[validation], "o", color=shade, label="Epoch kept")

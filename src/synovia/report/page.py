@@ -1,16 +1,22 @@
 """What a chapter puts on its page. Every function takes plain text and escapes it, so it stays text."""
 
+from collections.abc import Callable
+from functools import partial
 from io import StringIO
+from pathlib import Path
 
 import pandas as pd
 from IPython.display import HTML, display
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from synovia.report import contents, exports
+from synovia.report.contents import Exhibit
 from synovia.report.figures import INK
 
 QUOTED = "Quoted from the paper"
 UNBROKEN = 26  # characters: a score with its interval stays on one line
+DENSE = 7  # columns: a table with this many is set in smaller type
 
 
 def say(*sentences: str) -> None:
@@ -18,8 +24,15 @@ def say(*sentences: str) -> None:
     _show(Markup("<p>{}</p>").format(_joined(sentences)))
 
 
+def passage(*sentences: str) -> None:
+    """A paragraph that is meant to be copied."""
+    _show(Markup('<p class="passage">{}</p>').format(_joined(sentences)))
+
+
 def answer(lead: str, *sentences: str) -> None:
     """The answer to a chapter's question, set apart from the evidence."""
+    if contents.build:
+        contents.build.chapter.answer = f"{contents.build.chapter.answer} {lead}".strip()
     _show(Markup('<p class="answer"><strong>{}</strong> {}</p>').format(lead, _joined(sentences)))
 
 
@@ -30,6 +43,24 @@ def card(*, title: str, link: str, value: str, meaning: str, text: str) -> None:
         '<p class="finding-text"><a href="{}">{}</a> {}</p></div>'
     )
     _show(template.format(value, meaning, link, title, text))
+
+
+def embed(markup: Markup) -> None:
+    """Markup that its maker has escaped already, such as the explorer."""
+    _show(markup)
+
+
+def link(text: str, target: str) -> Markup:
+    return Markup('<a href="{}">{}</a>').format(target, text)
+
+
+def downloads(exhibit: Exhibit) -> Markup:
+    """Links to an exhibit's files."""
+    links = (
+        Markup('<a href="{}/{}.{}" download>{}</a>').format(contents.FOLDER, exhibit.name, ending, name)
+        for ending, name in exports.FORMATS[exhibit.kind].items()
+    )
+    return Markup('<span class="downloads">{}</span>').format(Markup(" ").join(links))
 
 
 def scans_withheld() -> None:
@@ -57,24 +88,34 @@ def table(rows: pd.DataFrame, caption: str) -> None:
         )
         for row in rows.itertuples(index=False)
     )
-    template = Markup(
-        '<figure class="exhibit"><div class="scrolls"><table><thead><tr>{}</tr></thead>'
-        "<tbody>{}</tbody></table></div><figcaption>{}</figcaption></figure>"
-    )
-    _show(template.format(head, body, caption))
+    template = Markup('<table class="{}"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>')
+    markup = template.format("dense" if len(rows.columns) >= DENSE else "", head, body)
+    _show_exhibit("table", markup, caption, partial(exports.write_table, rows, caption))
 
 
 def figure(drawing: Figure, caption: str) -> None:
     """A figure as inline SVG, whose ink is the page's text colour in the light and the dark theme."""
     file = StringIO()
-    drawing.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    with exports.own_pixels(drawing):
+        drawing.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = file.getvalue()
     svg = svg[svg.index("<svg") :].replace(INK, "currentColor")
+    template = Markup('<div role="img" aria-label="{}" style="--inches: {:.1f}">{}</div>')
+    markup = template.format(caption, drawing.get_figwidth(), Markup(svg))
+    _show_exhibit("figure", markup, caption, partial(exports.write_figure, drawing))
+
+
+def _show_exhibit(kind: str, body: Markup, caption: str, write: Callable[[Path], None]) -> None:
+    anchor = Markup()
+    if build := contents.build:
+        exhibit = build.chapter.add(kind, caption)
+        write(build.book / contents.FOLDER / exhibit.name)
+        anchor = Markup(' id="{}"').format(exhibit.name)
+        caption = Markup("<b>{}.</b> {} {}").format(exhibit.title, caption, downloads(exhibit))
     template = Markup(
-        '<figure class="exhibit"><div role="img" aria-label="{0}">{1}</div>'
-        "<figcaption>{0}</figcaption></figure>"
+        '<figure class="exhibit"{}><div class="scrolls">{}</div><figcaption>{}</figcaption></figure>'
     )
-    _show(template.format(caption, Markup(svg)))
+    _show(template.format(anchor, body, caption))
 
 
 def _cell(value: object) -> Markup:

@@ -9,6 +9,7 @@ import pandas as pd
 from synovia.report.style import counted
 from synovia.runs import Run
 from synovia.settings import Half
+from synovia.study import load_study
 
 # These hold a path or the sheet's own headings, or stand in every caption already.
 UNLISTED = {"sheet", "columns", "dataset"}
@@ -21,17 +22,28 @@ def settings_table(run: Run, half: Half) -> pd.DataFrame:
     slices = settings.pop("slices", {})
     if run.table(half, "densifying") is not None:
         settings |= {f"slices.{name}": value for name, value in slices.items()}
-    if not any(settings.get("spacing_mm", [])):
-        settings.pop("spacing_mm", None)
+    for name in ("spacing_mm", "voxel_mm"):
+        if not any(settings.get(name, [])):
+            settings.pop(name, None)
     if run.record[half]["split_from_sheet"]:
         settings = {name: value for name, value in settings.items() if not name.endswith("_share")}
         settings["split"] = "from the sheet"
     elif "external" not in set(run.cases(half)["split"]):
         settings.pop("external_share", None)
-    cells = [cell for name, value in settings.items() for cell in (name, _written(value))]
+    cells = [cell for name, value in settings.items() for cell in (name, written(value))]
     cells += [""] * (-len(cells) % 4)
     rows = [cells[start : start + 4] for start in range(0, len(cells), 4)]
     return pd.DataFrame(rows, columns=["Setting", "Value"] * 2)
+
+
+def departures(run: Run, half: Half, recipe: str) -> dict[str, str]:
+    """The settings of a half that differ from a recipe's, with this run's values."""
+    ours, theirs = (
+        study.half(half).model_dump(exclude=UNLISTED) for study in (run.study, load_study(recipe))
+    )
+    if run.table(half, "densifying") is None:
+        ours.pop("slices", None)
+    return {name: written(value) for name, value in ours.items() if value != theirs[name]}
 
 
 def machine(run: Run, half: Half) -> str:
@@ -46,11 +58,13 @@ def machine(run: Run, half: Half) -> str:
     )
 
 
-def _written(value: object) -> str:
+def written(value: object) -> str:
     if isinstance(value, Path):
         return "from a local file"
     if isinstance(value, list | tuple):
-        return ", ".join(map(_written, value)) or "none"
+        return ", ".join(map(written, value)) or "none"
+    if isinstance(value, dict):
+        return "; ".join(f"{name} {written(item)}" for name, item in value.items())
     if value is None or isinstance(value, bool):
         return json.dumps(value)
-    return str(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -18,6 +18,7 @@ class Results(ABC):
 
     half: Half
     score: str  # the headline score's name
+    tracked: str  # the name of the score that training tracks
     paper_model: str  # the model that the paper proposes
     other_scores: dict[str, str]  # by column, the names of the scores that stand beside the headline
 
@@ -28,6 +29,7 @@ class Results(ABC):
         self.models = run.compared(self.half)
         self.history = run.history(self.half).loc[lambda rows: rows["model"].isin(self.models)]
         self._fold_means = run.validation_means(self.half)
+        self.keeps_last = run.study.half(self.half).keep == "last"
         self._held_out = run.test(self.half)
         self.splits = [split for split in SPLITS if (self._held_out["split"] == split).any()]
 
@@ -113,21 +115,36 @@ class Results(ABC):
             f"★ marks the model that gives the headline.{averaged} {self.cohort.credit}"
         )
 
+    def keeping(self) -> str:
+        """Which epoch's weights each fold kept, and what that means for its validation score."""
+        if self.keeps_last:
+            return (
+                "Each fold keeps the weights of its last epoch, which no score picked. Wherever this book "
+                "speaks of a fold's best epoch, it means that one, and its score is not optimistic."
+            )
+        return (
+            f"Each fold keeps the weights of its best epoch, the one with the highest validation {self.tracked}. "
+            "Scoring that epoch on the cases that picked it is optimistic, so the last epoch stands beside it."
+        )
+
     def validation_table(self) -> pd.DataFrame:
+        shown = {"last": "Last epoch"}
+        if not self.keeps_last:
+            shown = {"best": "Best epoch (optimistic)"} | shown
         checkpoints = self.run.validation(self.half).groupby(["model", "checkpoint"])
         rows = [
             [
                 self._marked(model),
                 *(
                     with_interval(self.validation_estimate(checkpoints.get_group((model, checkpoint))))
-                    for checkpoint in ("best", "last")
+                    for checkpoint in shown
                 ),
                 number(self._fold_means[model]),
             ]
             for model in self.models
         ]
-        columns = ["Model", "Best epoch (optimistic)", "Last epoch", "Mean of folds' best (optimistic)"]
-        return pd.DataFrame(rows, columns=columns)
+        mean = "Mean of folds" if self.keeps_last else "Mean of folds' best (optimistic)"
+        return pd.DataFrame(rows, columns=["Model", *shown.values(), mean])
 
     def validation_caption(self) -> str:
         validated = self.cohort.cases[self.cohort.cases["fold"] > 0]
@@ -138,12 +155,13 @@ class Results(ABC):
 
     def progress(self) -> str:
         """Whether longer training might have helped."""
-        last_epochs = self.history.groupby(["model", "fold"]).tail(1)
-        unfinished = int(last_epochs["kept"].sum())
+        scores = self.history.fillna({"validation_score": -np.inf}).groupby(["model", "fold"])
+        peaks = scores["validation_score"].idxmax()
+        unfinished = int(peaks.isin(scores.tail(1).index).sum())
         if not unfinished:
-            return "Every training had its best epoch before its last."
+            return "Every training reached its highest validation score before its last epoch."
         return (
-            f"The best epoch was the last in {unfinished} of {counted(len(last_epochs), 'training')}, "
+            f"The last epoch scored highest in {unfinished} of {counted(len(peaks), 'training')}, "
             "so more epochs might raise the scores."
         )
 

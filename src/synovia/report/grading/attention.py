@@ -81,16 +81,14 @@ class Attention:
             panels, models = {}, [model for model in self.run.candidates("grading") if model in view]
             for index, (key, name) in enumerate(PICTURES.items()):
                 for model in models if key in view else []:
-                    panel = {
-                        "image": spotlight(view[key], view[model][index] / 255),
-                        "aspect": view["aspect"],
-                    }
+                    panel = figures.view_panel(view, key)
+                    panel["image"] = spotlight(view[key], view[model][index] / 255)
                     outline = {"reference": view["mask"]} if key == "grey" and view["mask"].any() else {}
                     panels[f"{label(model)}: grade {predicted[model, case]}\n{name}"] = panel | outline
             page.figure(
                 figures.scans(panels),
                 f"{case}, reference grade {grades[case]}. Green marks the evidence for each model's "
-                "own grade; a dashed line is the reference mask. After the paper's Figure 4 d and e. "
+                "own grade; a dashed line is the reference mask. After the paper's Figure 4d and e. "
                 f"{self.cohort.credit}",
             )
 

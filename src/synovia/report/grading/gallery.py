@@ -27,7 +27,7 @@ def _show(results: GradingResults, text: str, panel: str, *, correct: bool) -> N
     gallery, cases = results.run.pictures("grading", "gallery"), results.cases(results.best).set_index("case")
     wanted = cases[(cases["grade"] == cases["predicted"]) == correct]
     panels = {
-        f"{case}, {name}\n{_grades(wanted.loc[case])}": {"image": arrays[kind], "aspect": arrays["aspect"]}
+        f"{case}, {name}\n{_grades(wanted.loc[case])}": figures.view_panel(arrays, kind)
         for case, arrays in gallery.items()
         for kind, name in PICTURES.items()
         if case in wanted.index and kind in arrays

@@ -22,6 +22,7 @@ OUT_OF_FOLD = "Out-of-fold"
 class GradingResults(Results):
     half = "grading"
     score = "quadratic κ"
+    tracked = "κ"
     paper_model = "swin_t"
     other_scores = {key: name for key, name in SCORES.items() if key != KAPPA}  # noqa: RUF012
     quoted_scores = {key: SCORES[key] for key in (KAPPA, "accuracy", "macro_f1", "auc")}  # noqa: RUF012

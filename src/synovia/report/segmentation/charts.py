@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from synovia.report.figures import INK, REFERENCE, WIDTH, Arrays, draw_fold, draw_outline, pixel_aspect
-from synovia.report.style import CYAN, GREY, colour, label
+from synovia.report.figures import INK, WIDTH, Arrays, draw_fold, draw_scan, pixel_aspect
+from synovia.report.style import GREY, colour, label
 from synovia.stats import Estimate
 
 TALLEST_FRAME = 1.7  # inches
@@ -41,7 +41,7 @@ def dice_curves(history: pd.DataFrame, models: list[str]) -> Figure:
 
 
 def outline_grid(outlines: Mapping[str, Mapping[str, Arrays]]) -> Figure:
-    """A row of titled frames for each model. All outlines share a colour that shows on grey."""
+    """A row of titled frames for each model."""
     first = next(iter(outlines.values())).values()
     tallest = max(pixel_aspect(frame) * frame["image"].shape[0] / frame["image"].shape[1] for frame in first)
     height = min(tallest * WIDTH / 3, TALLEST_FRAME)
@@ -50,10 +50,7 @@ def outline_grid(outlines: Mapping[str, Mapping[str, Arrays]]) -> Figure:
     grid = figure.subplots(len(outlines), len(first), squeeze=False)
     for row, (model, frames) in zip(grid, outlines.items(), strict=True):
         for axes, (title, frame) in zip(row, frames.items(), strict=True):
-            axes.imshow(frame["image"], cmap="gray", aspect=pixel_aspect(frame), interpolation="bilinear")
-            axes.set_autoscale_on(False)
-            draw_outline(axes, frame["prediction"], CYAN, "solid")
-            draw_outline(axes, frame["reference"], REFERENCE, "dashed")
+            draw_scan(axes, frame)
             axes.set_title(title, size=8.5)
             axes.set(xticks=[], yticks=[], frame_on=False)
         row[0].set_ylabel(label(model).replace(" (", "\n("), weight="bold")

@@ -19,7 +19,7 @@ def three_planes(volumes: Mapping[str, figures.Arrays]) -> Figure:
     figure, grid = _picture_grid(len(volumes), widths)
     for (case, arrays), row in zip(volumes.items(), grid, strict=True):
         for (plane, name), axes in zip(PLANES.items(), row, strict=True):
-            _show(axes, arrays[f"{plane}image"], arrays[f"{plane}aspect"], f"{case}: {name}")
+            _show(axes, arrays[f"{plane}image"], figures.placement(arrays, plane), f"{case}: {name}")
             figures.draw_outline(axes, arrays[f"{plane}reference"], figures.REFERENCE, "dashed")
     return figure
 
@@ -36,14 +36,14 @@ def sparse_and_dense(volumes: Mapping[str, figures.Arrays]) -> Figure:
         is_drawn = arrays["is_drawn"]
         tint = np.where(is_drawn[:, None], to_rgba(figures.REFERENCE, 0.9), to_rgba(CYAN, 0.6))  # (frames, 4)
         for axes, title, shown in ((sparse, f"{case}: sparse", is_drawn), (dense, "dense", True)):
-            _show(axes, arrays["across_image"], arrays["across_aspect"], title)
+            _show(axes, arrays["across_image"], figures.placement(arrays, "across_"), title)
             painted = (arrays["across_mask"] & shown)[..., None] * tint
             axes.imshow(painted, aspect=float(arrays["across_aspect"]), interpolation="nearest")
         for axes, frame, image, mask in zip(
             others, arrays["numbers"], arrays["image"], arrays["mask"], strict=False
         ):
             origin, shade = ("drawn", figures.REFERENCE) if is_drawn[frame] else ("model", CYAN)
-            _show(axes, image, arrays["aspect"], f"frame {frame}: {origin}")
+            _show(axes, image, figures.placement(arrays), f"frame {frame}: {origin}")
             figures.draw_outline(axes, mask, shade, "dashed" if is_drawn[frame] else "solid")
     return figure
 
@@ -61,7 +61,6 @@ def _picture_grid(rows: int, widths: list[float]) -> tuple[Figure, np.ndarray]:
     return figure, grid
 
 
-def _show(axes: Axes, image: np.ndarray, aspect: np.ndarray, title: str) -> None:
-    axes.imshow(image, cmap="gray", aspect=float(aspect), interpolation="bilinear")
-    axes.set_autoscale_on(False)
+def _show(axes: Axes, image: np.ndarray, placement: figures.Arrays, title: str) -> None:
+    figures.draw_scan(axes, {"image": image, **placement})
     axes.set_title(title, size=9)

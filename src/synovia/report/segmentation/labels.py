@@ -21,18 +21,6 @@ CHECKS = {
     "hidden": ("Hidden frames", "each inner drawn frame hidden and filled in again"),
 }
 WIDER_GAP = "Hiding a frame doubles the gap, which hurts interpolation most, so it overstates any gain."
-CHOICES = {
-    "Frames with no outline": "Unknown, and never taught as empty, unless the sheet lists them as looked at.",
-    "Who teaches": "Development patients only. A fifth of them are kept back to pick the best epoch. "
-    "They shape each other's masks across folds, so out-of-fold scores are less independent than test "
-    "scores.",
-    "Drawn frames": "They stay exactly as drawn.",
-    "Between drawn frames": "The network's errors on the two nearest drawn frames are interpolated and "
-    "taken off its prediction. Pieces that touch no drawn outline are dropped.",
-    "Beyond the last outline": "The correction fades over one gap, and then the network decides alone.",
-    "Plain interpolation": "A blend of the outlines' signed distances. It shrinks to nothing at an empty "
-    "frame, or one gap beyond the last outline.",
-}
 
 
 class Labels:
@@ -155,14 +143,6 @@ class Labels:
             f"median of {100 * cut['cropped_share'].median():.3g}% of those and "
             f"{100 * worst['cropped_share']:.3g}% of the worst ({worst['case']}). Scores on the scan's own "
             "grid count that part as missed."
-        )
-
-    def show_choices(self) -> None:
-        if not self.is_densified:
-            return
-        page.table(
-            pd.DataFrame(CHOICES.items(), columns=["Open point", "Our choice"]),
-            "Choices where the paper is silent. It names the UNet++, and leaves the method to earlier work.",
         )
 
     def _checked(self, check: str, *, held_out: bool) -> pd.DataFrame:

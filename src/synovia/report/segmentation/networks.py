@@ -10,10 +10,11 @@ from synovia.report import figures, page
 from synovia.report.cohort import Cohort
 from synovia.report.quoted import read_quoted
 from synovia.report.segmentation import diagrams
-from synovia.report.style import CYAN, counted, label
+from synovia.report.style import counted, label
 from synovia.runs import Run
 
-# In the order of the paper's Figures 3 to 8: what reads the scan, where a transformer sits, added attention.
+# What reads the scan, where a transformer sits, and added attention. In the order of the paper's Figures 3
+# to 8, and then our own.
 DESIGNS = {
     "unet3d": ("Convolutions", "Nowhere", "None"),
     "daf3d": ("Convolutions (ResNeXt)", "Nowhere", "Deep attention"),
@@ -21,6 +22,8 @@ DESIGNS = {
     "unetr_pp": ("Transformer", "Encoder and decoder", "Paired attention"),
     "transunet": ("Convolutions", "Bottleneck", "None"),
     "swindaf3d": ("Swin Transformer", "Encoder", "Deep attention"),
+    "swindaf3d_fast": ("Convolutions, then Swin Transformer", "Encoder", "Deep attention"),
+    "compact_unet": ("Convolutions", "Nowhere", "None"),
 }
 COSTS = {"weights": "Weights, millions", "giga_macs": "GMAC", "memory_mb": "Memory, MB", "seconds": "Time, s"}
 LEVELS = (1, 2, 3, 4)
@@ -149,15 +152,15 @@ def feature_figure(maps: Mapping[str, np.ndarray], model: str) -> Figure:
     figure = Figure(figsize=(figures.WIDTH, 2 * (height + 0.3)))
     grid = figure.subplots(2, 5)
     for panels, stage, scan_title in zip(grid, ("before", "after"), ("Scan", label(model)), strict=True):
-        pictures = {scan_title: "image"} | {f"Level {level}, {stage}": f"{stage}_{level}" for level in LEVELS}
-        for axes, (title, name) in zip(panels, pictures.items(), strict=True):
-            shades = "gray" if name == "image" else "magma"
-            axes.imshow(maps[name], cmap=shades, vmin=0, vmax=255, aspect=aspect, interpolation="bilinear")
-            axes.set_autoscale_on(False)
-            axes.set_title(title, size=9)
-            axes.set_axis_off()
-    figures.draw_outline(grid[1, 0], maps["prediction"], CYAN, "solid")
-    figures.draw_outline(grid[1, 0], maps["reference"], figures.REFERENCE, "dashed")
+        panels[0].set_title(scan_title.replace(" (ours)", ""), size=9)
+        for axes, level in zip(panels[1:], LEVELS, strict=True):
+            features = maps[f"{stage}_{level}"]
+            axes.imshow(features, cmap="magma", vmin=0, vmax=255, aspect=aspect, interpolation="bilinear")
+            axes.set_title(f"Level {level}, {stage}", size=9)
+    for axes in grid.flat:
+        axes.set_axis_off()
+    figures.draw_scan(grid[0, 0], {"image": maps["image"], **figures.placement(maps)})
+    figures.draw_scan(grid[1, 0], maps)
     return figure
 
 

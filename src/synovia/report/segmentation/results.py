@@ -18,6 +18,7 @@ SPACING_REMEDY = "If the scans' files do not give their spacing, set spacing_mm 
 class SegmentationResults(Results):
     half = "segmentation"
     score = "mean Dice"
+    tracked = "Dice"
     paper_model = "swindaf3d"
     other_scores = MARKED_SCORES
 
@@ -83,7 +84,7 @@ class SegmentationResults(Results):
     def show_test_scores(self, split: str) -> None:
         page.table(
             self.test_table(split),
-            f"{self.test_caption(split)} † On the network's resized grid, as in the last row of the paper's "
+            f"{self.test_caption(split)} † On the network's grid, as in the last row of the paper's "
             "Table 2; the other scores are on each scan's own grid.",
         )
         if not self._with_spacing(split):
@@ -111,23 +112,13 @@ class SegmentationResults(Results):
             f"interval. {self.cohort.credit}",
         )
 
-    def show_outlines(self) -> None:
-        """The chosen model's outlines alone."""
-        if not self.run.shows_scans(self.half):
-            page.scans_withheld()
-            return
-        page.figure(
-            figures.scans(self._outlines(self.best), self.best),
-            self._outline_caption(f"The outline by {label(self.best)}"),
-        )
-
     def show_all_outlines(self) -> None:
         if not self.run.shows_scans(self.half):
             page.scans_withheld()
             return
         page.figure(
-            charts.outline_grid({model: self._outlines(model) for model in self.models}),
-            self._outline_caption("After the paper's Figure 11: each network's outline"),
+            charts.outline_grid({model: self.outlines(model) for model in self.models}),
+            self.outline_caption("After the paper's Figure 11: each network's outline"),
         )
 
     def show_curves(self) -> None:
@@ -141,7 +132,7 @@ class SegmentationResults(Results):
         """How many volumes have distances in millimetres."""
         return int(self.cases(self.best, split).reindex(columns=DISTANCES)["surface_dice_mm"].count())
 
-    def _outlines(self, model: str) -> dict[str, figures.Arrays]:
+    def outlines(self, model: str) -> dict[str, figures.Arrays]:
         outlines = self.run.outlines(model)
         dice = self.cases(model).set_index("case")["scan_dice"]
         return {
@@ -149,11 +140,11 @@ class SegmentationResults(Results):
             for rank, case in zip(RANKS[len(outlines)], outlines, strict=True)
         }
 
-    def _outline_caption(self, subject: str) -> str:
+    def outline_caption(self, subject: str) -> str:
         first, *others = self.run.study.models(self.half)
         rule = "the networks' mean Dice" if others else f"the Dice of {label(first)}"
         return (
-            f"{subject} (solid) and the reference (dashed yellow), in test volumes ranked by {rule}. Each "
+            f"{subject} (solid blue) and the reference (dashed yellow), in test volumes ranked by {rule}. Each "
             "picture is the frame with the largest reference outline; Dice is for the whole volume. "
             f"{self.cohort.credit}"
         )

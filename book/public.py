@@ -1,0 +1,70 @@
+# %% [markdown]
+# # How do the methods do on real images?
+
+# %%
+from synovia.report import page
+from synovia.report.public import PublicResults
+
+hippocampus, salivary, breast = map(PublicResults, ["hippocampus", "salivary", "breast"])
+
+page.answer(
+    "Three public data sets stand in for synovitis, since no set of it is public.",
+    *(results.finding() for results in (hippocampus, salivary, breast)),
+)
+
+# %% [markdown]
+# These scores come with Synovia, and nothing on this page depends on this run. They show that the methods
+# learn from real images. They do not say how well a synovium would be outlined or graded.
+#
+# The `paper` recipe is each paper's method, and the `best` recipe is our own, which sets itself up from the
+# data. The runs were cut down to fit a machine with no GPU, so they judge short trainings of small models,
+# and not the papers' full ones. The last table of each section says by how much.
+#
+# ## Outlining: the hippocampus in MRI
+#
+# These are 210 volumes of the [Medical Segmentation Decathlon](http://medicaldecathlon.com), Task 4, labelled
+# at Vanderbilt (CC BY-SA 4.0). Its two labels together are the target. No subject ids are published, so as a
+# precaution each two consecutive cases count as one patient.
+
+# %%
+hippocampus.show()
+
+# %% [markdown]
+# ## Grading: salivary glands
+#
+# These are 178 ultrasound pictures from four vendors, borders and text included, from the HarmonicSS
+# benchmark ([Zabotti et al. 2020](https://doi.org/10.3389/fmed.2020.581248); no licence is stated). Its
+# authors graded them from 0 to 3 on an OMERACT scale. Pictures that agree on centre, sex, age, disease
+# duration and diagnosis count as one patient's.
+
+# %%
+salivary.show()
+
+# %% [markdown]
+# ## Grading: breast lesions
+#
+# These are 202 ultrasound pictures from [BrEaST](https://doi.org/10.1038/s41597-024-02984-z) (CC BY 4.0),
+# with its authors' BI-RADS categories merged to four steps: 2 to 3, 4a to 4b, 4c, and 5.
+
+# %%
+breast.show()
+
+# %% [markdown]
+# ## How can these be repeated?
+#
+# Get a data set from its link above, and list its files in a sheet: `patient`, `image` and `mask` for the
+# volumes; `patient`, `grey` and `grade` for the views, with `mask`, `age` and `tissue` too for the breast.
+# These runs used a part of each set, so yours will differ a little. In Synovia's source folder:
+#
+# ```sh
+# synovia run data/studies/hippocampus.yml --out RUN \
+#     --set segmentation.sheet=PATH/volumes.csv
+# synovia run data/studies/salivary.yml --out RUN \
+#     --set grading.sheet=PATH/images.csv
+# synovia run data/studies/breast.yml --out RUN \
+#     --set grading.sheet=PATH/images.csv
+# python measure/public_scores.py hippocampus paper RUN
+# ```
+#
+# The last command copies a run's scores to this chapter. For any other run above, write a study file with
+# its recipe as `base`, its `seed` and the settings that its table lists.

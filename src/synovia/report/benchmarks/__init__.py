@@ -1,0 +1,1 @@
+"""The results of ``synovia bench`` and their tables, which need no torch."""
