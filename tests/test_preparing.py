@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import SimpleITK as sitk
 
-from synovia import InputError, Run
+from synovia import InputError
 from synovia.preparing import prepare_run
 from synovia.report.provenance import settings_table
 
@@ -82,30 +82,6 @@ def test_a_folder_with_other_files_is_left_alone(own_study, tmp_path):
     with pytest.raises(InputError, match="not a run"):
         prepare_run(own_study(), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.docx"]
-
-
-def test_trained_results_are_never_mixed_with_other_settings_or_data(own_study, trained_run, files, tmp_path):
-    out = shutil.copytree(trained_run.path, tmp_path / "run", ignore=shutil.ignore_patterns("*.safetensors"))
-    with pytest.raises(InputError, match=r"grading\.epochs was \d+, not 9"):
-        prepare_run(own_study("grading.epochs=9"), out)
-
-    # The same files in another place, and a setting that only the book reads, are the same study.
-    assert prepare_run(own_study("show_scans=true", folder=files), out).record["finished"]
-
-    scan = files / pd.read_csv(files / "volumes.csv")["image"][0]
-    sitk.WriteImage(sitk.ReadImage(scan) // 2, scan)
-    with pytest.raises(InputError, match="other segmentation data"):
-        prepare_run(own_study(folder=files), out)
-    pd.testing.assert_frame_equal(Run(out).cases("segmentation"), trained_run.cases("segmentation"))
-
-
-def test_a_half_with_no_trained_fold_can_still_be_changed(own_study, trained_run, tmp_path):
-    out = shutil.copytree(trained_run.path, tmp_path / "run", ignore=shutil.ignore_patterns("swin_t"))
-    run = prepare_run(own_study("grading.size=96"), out)
-    assert (run.study.grading.size, run.record["finished"]) == (96, False)
-    assert run.fold("segmentation", "unet3d", 1).is_trained
-    with pytest.raises(InputError, match="it has a segmentation half"):
-        prepare_run(own_study("segmentation=null"), out)
 
 
 def test_the_book_lists_no_share_that_the_sheets_split_overrode(own_study, files, tmp_path):

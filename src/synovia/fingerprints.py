@@ -25,6 +25,7 @@ CHOOSING_MODELS = {
 }  # fmt: skip
 SEEN_IN_THE_CASES = {"test_share", "external_share", "folds", "densify", "slices", "auto"}
 ONLY_FOR_TESTING = {"tolerance_mm"}
+ONLY_IF_THE_NETWORK_TAKES_THEM = {"feature_size", "window", "levels"}
 DESCRIPTIVE_FACTS = {"source", "split_from_sheet", "sparse_rows", "chosen", "sheet_sha256"}
 
 NOT_ANALYSES = {"densifying", "readings"}  # made while preparing, and by people
@@ -101,8 +102,7 @@ def model_settings(study: Study, half: Half, model: str) -> dict[str, Any]:
     variant = Variant.parse(model)
     unused = NAMING | CHOOSING_MODELS | SEEN_IN_THE_CASES | ONLY_FOR_TESTING
     if half == "segmentation":
-        options = {name: set(signature(network).parameters) for name, network in NETWORKS.items()}
-        unused |= set().union(*options.values()) - options[variant.architecture] - {"size"}
+        unused |= ONLY_IF_THE_NETWORK_TAKES_THEM - set(signature(NETWORKS[variant.architecture]).parameters)
     settings = study.half(half).model_copy(update=variant.changes)
     used = settings.model_dump(mode="json", exclude=unused, exclude_defaults=True)
     if isinstance(folder := getattr(settings, "weights", None), Path):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
+from synovia.data.sheets import FORMULA_GUARD
 from synovia.errors import InputError
 from synovia.layout import FORMAT, FoldFiles, Layout, PicturesName, TableName
 from synovia.outputs import atomic
@@ -84,8 +85,11 @@ class Run(Layout):
         return str(self.record[half]["source"])
 
     def shows_scans(self, half: Half) -> bool:
-        """Whether the book may show pictures. Names can be burnt into a real scan's pixels."""
-        return self.study.show_scans or self.source(half) == PHANTOMS
+        """Whether the book may show pictures. Names can be burnt into a real scan's pixels.
+
+        A sheet's word that its rows are phantoms is not enough, since people fill in a copy of such a sheet.
+        """
+        return self.study.show_scans or (self.source(half) == PHANTOMS and not self.study.half(half).sheet)
 
     def cases(self, half: Half) -> pd.DataFrame:
         """A row per case, under study codes: ``case``, ``patient``, ``split``, ``fold`` and its traits.
@@ -94,7 +98,10 @@ class Run(Layout):
         """
         metadata = pd.read_csv(self.cases_file(half), nrows=0).filter(regex=f"^{METADATA_PREFIX}")
         text = dict.fromkeys(["prepared", "labelled_frames", *TEXT_TRAITS, *metadata], str)
-        return pd.read_csv(self.cases_file(half), dtype=text, keep_default_na=False, na_values=[""])
+        cases = pd.read_csv(self.cases_file(half), dtype=text, keep_default_na=False, na_values=[""])
+        for name in cases.columns.intersection(list(text)):
+            cases[name] = cases[name].str.replace(FORMULA_GUARD, "", regex=True)
+        return cases
 
     def cases_for(self, half: Half, model: str) -> pd.DataFrame:
         """The cases that ``model`` can take: all, unless it sees nothing but Doppler pictures."""

@@ -1,7 +1,9 @@
 """The command that shows how far a run has come."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
+from shutil import which
 from textwrap import indent
 
 from synovia.commands.options import RunFolder
@@ -15,6 +17,13 @@ def status(run: RunFolder) -> None:
 
     found = Run(run)
     jobs = job_statuses(found)
+    if which("squeue"):  # only then, since papermill and submitit are slow to import
+        from synovia.jobs.slurm import queued
+
+        queue = queued(found)
+        for position, job in enumerate(jobs):
+            if job.state == "waiting" and (entry := queue.get((job.half, job.model, job.fold))):
+                jobs[position] = replace(job, detail=f"{entry.state.lower()} on Slurm ({entry.reason})")
     width = max(len(job.model) for job in jobs)
     for half, of_half in groupby(jobs, lambda job: job.half):
         print(half)

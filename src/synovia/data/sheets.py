@@ -29,7 +29,7 @@ _LONGEST_LINE = 1_000_000
 _LAST_EXCEL_ROW = 1_048_576
 _HEADER_SEARCH_ROWS = 50
 _FORMULA_START = r"[=+\-@\t\r]"
-_GUARD = re.compile(f"^'(?={_FORMULA_START})")
+FORMULA_GUARD = re.compile(f"^'(?={_FORMULA_START})")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?%?", re.IGNORECASE)
 _PADDING = re.compile(r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$")
 
@@ -217,7 +217,7 @@ def _text_rows(path: Path, sought: Sequence[str]) -> list[Row]:
                 _lines(path, file), delimiter=separator, skipinitialspace=True, strict=strict
             )
             # Take off the apostrophes that write_sheet puts on.
-            bare = ([_GUARD.sub("", cell) for cell in record] for record in records)
+            bare = ([FORMULA_GUARD.sub("", cell) for cell in record] for record in records)
             try:
                 yield from _filled_rows(path, bare)
             except csv.Error as error:

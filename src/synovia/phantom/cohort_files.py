@@ -13,6 +13,7 @@ EXAMPLE_STUDY = f"""\
 # Run this with: synovia run study.yml
 # For your own scans, copy it and name your own sheets. Leave out the 'source' column, which marks phantoms.
 base: demo               # sized for a laptop; 'paper' has the papers' settings and needs a GPU
+# show_scans: true       # puts pictures in the book; look for burnt-in names first
 
 segmentation:            # delete a section to leave that half out
   sheet: {SHEETS["segmentation"]}     # needs the columns patient, image and mask

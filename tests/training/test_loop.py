@@ -7,6 +7,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.data import TensorDataset
 
+from synovia.errors import JobError
 from synovia.study import load_study
 from synovia.training import Task, Trainer, learning_rate_factor
 
@@ -50,7 +51,7 @@ def test_without_a_score_the_lowest_loss_is_kept_and_progress_is_reported():
 
 
 def test_a_loss_that_is_not_a_number_stops_the_training():
-    with pytest.raises(FloatingPointError, match="epoch 1"):
+    with pytest.raises(JobError, match=r"epoch 1.*Lower learning_rate"):
         Trainer(line_task(float("nan")), settings()).fit(lambda _: None)
 
 
@@ -67,7 +68,7 @@ def test_the_cosine_schedule_is_torchs():
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_mixed_precision_reaches_the_same_weights(monkeypatch, dtype):
-    for module in ("devices", "training"):
+    for module in ("devices", "training.loop"):
         monkeypatch.setattr(f"synovia.{module}.precision", lambda _: dtype)
     task = replace(line_task(0.05), loss=lambda output, target: F.mse_loss(output.float(), target))
     _, weights = Trainer(task, settings(**STEADY, patience=None)).fit(lambda _: None)

@@ -1,0 +1,15 @@
+import pytest
+
+from synovia.outputs import atomic
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "mask.nii.gz"
+    with atomic(path) as first, atomic(path) as second:
+        assert (first != second, first.name.endswith(".nii.gz")) == (True, True)
+        first.write_text("old")
+        second.write_text("older")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as partial:
+        partial.write_text("half")
+        raise KeyboardInterrupt
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
