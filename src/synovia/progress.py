@@ -1,18 +1,21 @@
-"""Carry a training's progress from its notebook to the terminal, with the time left."""
+"""Carry the trainings' progress from their notebooks to the terminal, with the time left."""
 
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from pathlib import Path
+from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
+
+from synovia.settings import Half
 
 console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 LOG_EVERY_SECONDS = 15
+
+Job = tuple[Half, str, int]  # half, model, fold
 
 
 class ProgressFile:
@@ -20,12 +23,15 @@ class ProgressFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._started = self._written = time.monotonic()
+        self._first: tuple[float, float] | None = None  # a resumed training does not start from nothing
+        self._written = 0.0
 
     def __call__(self, share: float) -> None:
         now = time.monotonic()
-        if now - self._written >= 1:
-            self.path.write_text(f"{share} {(now - self._started) / share}")
+        if not self._first:
+            self._first, self._written = (now, share), now
+        elif now - self._written >= 1 and share > self._first[1]:
+            self.path.write_text(f"{share} {(now - self._first[0]) / (share - self._first[1])}")
             self._written = now
 
     def read(self) -> tuple[float, float] | None:
@@ -38,29 +44,17 @@ class ProgressFile:
 
 
 class StudyProgress:
-    """Shows a bar for the running job, or a line now and then where the output is a log."""
+    """Shows a bar for each running job, or a line now and then where the output is a log."""
 
-    def __init__(self, models: list[str]) -> None:
-        """``models`` names the model of every job to come, in order."""
-        self._waiting = list(models)
-        self._total = len(models)
-        self._seconds: dict[str, float] = {}
-
-    def time_left(self, model: str, share: float, seconds: float) -> str:
-        """A model that has not run yet is taken to need as long as the others' average."""
-        known = {model: seconds} | self._seconds
-        typical = sum(known.values()) / len(known)
-        job = (1 - share) * seconds
-        study = job + sum(known.get(waiting, typical) for waiting in self._waiting)
-        return f"{_clock(job)} left, about {_clock(study)} in all"
-
-    @contextmanager
-    def job(self, name: str, progress_file: ProgressFile) -> Iterator[None]:
-        model = self._waiting.pop(0)
-        label = f"[{self._total - len(self._waiting)}/{self._total}] {name}"
-        finished = threading.Event()
-        bar = Progress(
-            TextColumn(label, markup=False),
+    def __init__(self, jobs: Iterable[Job]) -> None:
+        labels = {job: f"{job[1]}, fold {job[2]}" for job in jobs}
+        self._labels = {job: f"[{n}/{len(labels)}] {labels[job]}" for n, job in enumerate(labels, 1)}
+        self._shares_left = dict.fromkeys(labels, 1.0)
+        self._seconds: dict[str, float] = {}  # what a fold of each model takes
+        self._tasks: dict[Job, TaskID] = {}
+        self._logged: dict[Job, float] = {}
+        self._bars = Progress(
+            TextColumn("{task.fields[label]}", markup=False),
             BarColumn(bar_width=20),
             TaskProgressColumn(),
             TextColumn("{task.description}"),
@@ -68,29 +62,46 @@ class StudyProgress:
             transient=True,
             disable=not console.is_interactive,
         )
-        task = bar.add_task("starting", total=1)
 
-        def watch() -> None:
-            logged = -float("inf")
-            while not finished.wait(0.5):
-                if state := progress_file.read():
-                    left = self.time_left(model, *state)
-                    bar.update(task, completed=state[0], description=left)
-                    if bar.disable and time.monotonic() - logged > LOG_EVERY_SECONDS:
-                        console.print(f"{label}: {state[0]:.0%}, {left}")
-                        logged = time.monotonic()
+    def __enter__(self) -> Self:
+        self._bars.start()
+        return self
 
-        started = time.monotonic()
-        watcher = threading.Thread(target=watch)
-        with bar:
-            watcher.start()
-            try:
-                yield
-            finally:
-                finished.set()
-                watcher.join()
-        self._seconds[model] = time.monotonic() - started
-        console.print(f"{label}: done in {_clock(self._seconds[model])}")
+    def __exit__(self, *_: object) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def show(self, running: Mapping[Job, Path]) -> None:
+        """``running`` has the progress file of every job that is training now."""
+        for job in self._tasks.keys() - running.keys():
+            self._bars.remove_task(self._tasks.pop(job))
+        for job in running.keys() - self._tasks.keys():
+            self._tasks[job] = self._bars.add_task("starting", total=1, label=self._labels[job])
+
+        states = {job: state for job, path in running.items() if (state := ProgressFile(path).read())}
+        for job, (share, seconds) in states.items():
+            self._shares_left[job], self._seconds[job[1]] = 1 - share, seconds
+        for job, (share, seconds) in states.items():
+            own = (1 - share) * seconds
+            left = f"{_clock(own)} left, about {_clock(max(own, self._work_left() / len(running)))} in all"
+            self._bars.update(self._tasks[job], completed=share, description=left)
+            if self._bars.disable and time.monotonic() >= self._logged.get(job, 0):
+                console.print(f"{self._labels[job]}: {share:.0%}, {left}")
+                self._logged[job] = time.monotonic() + LOG_EVERY_SECONDS
+
+    def finish(self, job: Job, *, trained: bool) -> None:
+        del self._shares_left[job]
+        outcome = "done" if trained else "failed"
+        if job in self._tasks:
+            task = next(task for task in self._bars.tasks if task.id == self._tasks[job])
+            outcome += f" {'in' if trained else 'after'} {_clock(task.elapsed or 0)}"
+            self._bars.remove_task(self._tasks.pop(job))
+        console.print(f"{self._labels[job]}: {outcome}")
+
+    def _work_left(self) -> float:
+        """In seconds. A model that has not run yet is taken to need as long as the others' average."""
+        typical = sum(self._seconds.values()) / len(self._seconds)
+        return sum(share * self._seconds.get(job[1], typical) for job, share in self._shares_left.items())
 
 
 def _clock(seconds: float) -> str:
