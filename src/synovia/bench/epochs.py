@@ -16,13 +16,13 @@ from torch.utils.data import DataLoader
 
 from synovia.bench.networks import Bare
 from synovia.bench.plan import Plan
-from synovia.bench.results import Row
 from synovia.bench.timing import Call, autocast, dtype_name, interleave, within_free_memory
 from synovia.devices import precision
 from synovia.grading.metrics import GRADES
 from synovia.grading.model import BACKBONES
 from synovia.grading.task import grading_task
 from synovia.preparing import prepare_run
+from synovia.report.benchmarks.results import Row
 from synovia.runs import Run
 from synovia.segmentation.task import segmentation_task
 from synovia.settings import Half
@@ -52,8 +52,8 @@ def time_epochs(plan: Plan) -> Iterator[Row]:
     rounds, paper = PAPER_ROUNDS if plan.on_gpu else 1, load_study("paper").segmentation_settings
     for size in plan.sizes:
         as_in_paper = (size, rounds) == (paper.size, PAPER_ROUNDS)
-        with _prepared("grading=null", *sized(size)) as run, within_free_memory(plan.device):
-            cases = [_repeated(run, "segmentation", count) for count in (STEPS_A_ROUND * rounds, rounds)]
+        with prepared("grading=null", *sized(size)) as run, within_free_memory(plan.device):
+            cases = [repeated(run, "segmentation", count) for count in (STEPS_A_ROUND * rounds, rounds)]
             for name in plan.networks("epoch"):
                 task = segmentation_task(run, name, *cases)
                 epoch = partial(Trainer(task, run.study.segmentation_settings).fit, lambda _: None)
@@ -79,9 +79,9 @@ def time_epochs(plan: Plan) -> Iterator[Row]:
 def time_grader(plan: Plan) -> Iterator[Row]:
     """An epoch of the grader, and of a plain timm loop over the same views."""
     batch_size, steps = (32, 20) if plan.on_gpu else (8, 2)
-    with _prepared("segmentation=null", f"grading.batch_size={batch_size}") as run:
+    with prepared("segmentation=null", f"grading.batch_size={batch_size}") as run:
         settings = run.study.grading_settings
-        cases = [_repeated(run, "grading", batch_size * count) for count in (steps, steps // 2)]
+        cases = [repeated(run, "grading", batch_size * count) for count in (steps, steps // 2)]
         task = grading_task(run, BACKBONE, *cases)
         ours = partial(Trainer(task, settings).fit, lambda _: None)
         ours()
@@ -119,7 +119,7 @@ class PlainLoop:
         layout: torch.memory_format,
     ) -> None:
         self.device, self.dtype, self.layout = device, dtype, layout
-        backbone: Any = timm.create_model(BACKBONES[BACKBONE]["model_name"], num_classes=0)
+        backbone: Any = timm.create_model(**BACKBONES[BACKBONE], num_classes=0)
         head = nn.Linear(2 * backbone.num_features, len(GRADES))
         self.network = nn.Sequential(backbone, head).to(device)
         self.network.to(memory_format=layout)  # type: ignore[call-overload]
@@ -154,15 +154,16 @@ class PlainLoop:
 
 
 @contextmanager
-def _prepared(*changes: str) -> Iterator[Run]:
+def prepared(*changes: str) -> Iterator[Run]:
+    """A temporary run of ``ONE_EPOCH``, ready to train."""
     with TemporaryDirectory(prefix="synovia-bench-") as folder:
         yield prepare_run(load_study("paper", [*ONE_EPOCH, *changes]), Path(folder))
 
 
-def _repeated(run: Run, half: Half, count: int) -> pd.DataFrame:
+def repeated(run: Run, half: Half, count: int) -> pd.DataFrame:
     """``count`` cases, from however few there are. Each is read and augmented anew."""
     cases = run.cases(half)
-    return cases.iloc[[number % len(cases) for number in range(count)]]
+    return cases.iloc[[number % len(cases) for number in range(count)]].reset_index(drop=True)
 
 
 def _one_round(bare: Bare) -> None:

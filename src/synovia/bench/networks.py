@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from synovia.bench.plan import Plan, Size
-from synovia.bench.results import PEERS, Row, sides
 from synovia.bench.timing import (
     Call,
     autocast,
@@ -20,6 +19,7 @@ from synovia.bench.timing import (
     within_free_memory,
 )
 from synovia.progress import console
+from synovia.report.benchmarks.results import PEERS, Row, sides
 from synovia.segmentation.costs import MEGABYTE, count
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.networks import build_network
@@ -91,7 +91,9 @@ def time_networks(plan: Plan, part: str) -> Iterator[Row]:
                 rows.append(row | {"fits": True, "layout": best.layout, "memory_mb": best.memory_mb})
                 calls.append(best.call)
         console.print("  timing them in turn")
-        for row, timings in zip(rows, interleave(calls, plan.repeats, plan.device), strict=True):
+        with within_free_memory(plan.device):
+            timed = interleave(calls, plan.repeats, plan.device)
+        for row, timings in zip(rows, timed, strict=True):
             yield row | {"seconds": timings}
 
 

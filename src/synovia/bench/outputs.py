@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from synovia.bench.plan import SIZES, Plan
-from synovia.bench.results import Row
+from synovia.report.benchmarks.results import Row
 from synovia.segmentation.networks import build_network
 
 Weights = Mapping[str, Tensor]
@@ -89,7 +89,7 @@ def copy_swin_unetr(peer: nn.Module, network: nn.Module) -> None:
         ours[f"decoder.{level}.enlarge.weight"] = enlarge.movedim(1, -1).flatten(1).T
     for name, theirs in blocks.items():
         ours[f"{name}.convolve.0.weight"] = tensors[f"{theirs}.conv1.conv.weight"]
-        ours[f"{name}.convolve.3.weight"] = tensors[f"{theirs}.conv2.conv.weight"]
+        ours[f"{name}.convolve.2.weight"] = tensors[f"{theirs}.conv2.conv.weight"]
         if f"{theirs}.conv3.conv.weight" in tensors:
             ours[f"{name}.shortcut.0.weight"] = tensors[f"{theirs}.conv3.conv.weight"].flatten(1)
     ours["predict.weight"] = tensors["out.conv.conv.weight"].flatten(1)

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 
 import torch
 
-from synovia.bench.results import PEERS
 from synovia.devices import choose_device, precision
 from synovia.errors import InputError, suggest
+from synovia.report.benchmarks.results import PEERS
 from synovia.segmentation.networks import NETWORKS, PAPER_SIZE
 
 Size = tuple[int, ...]
@@ -68,8 +68,8 @@ def make_plan(parts: str, networks: str, sizes: str, repeats: int | None) -> Pla
     compared = {name for part in plan.parts if part in PARTS[:3] for name in plan.networks(part)}
     if compared & set(PEERS) and not (find_spec("monai") and find_spec("einops")):
         raise InputError(
-            "The peers come from MONAI, which is not installed. In Synovia's folder, run: "
-            "pip install --editable '.[bench]'\nOr time ours alone: --networks swindaf3d,swindaf3d_fast"
+            "The peers come from MONAI, which is not installed. Get it with: "
+            "pip install 'synovia[bench]'\nOr time ours alone: --networks swindaf3d,swindaf3d_fast"
         )
     return plan
 

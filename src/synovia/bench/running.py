@@ -11,11 +11,11 @@ import torch
 
 from synovia import __version__
 from synovia.bench.plan import Plan
-from synovia.bench.results import Results, Row, add_run, ratios
 from synovia.bench.timing import dtype_name, peak_gflops
 from synovia.devices import describe_hardware
 from synovia.outputs import make_folder
 from synovia.progress import console
+from synovia.report.benchmarks.results import Results, Row, add_run, ratios
 
 
 def run_benchmark(plan: Plan, out: Path | None) -> Results:

@@ -1,4 +1,4 @@
-"""Show results in the terminal and in the docs. ``python -m synovia.bench.showing`` rewrites the docs' figures."""
+"""Show results in the terminal and in the docs. Run as a module, it rewrites the docs' figures."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,9 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from synovia.bench.results import MACHINES, Results, recorded_runs
-from synovia.bench.tables import provenance, tables
 from synovia.project import PROJECT
+from synovia.report.benchmarks.results import MACHINES, Results, recorded_runs
+from synovia.report.benchmarks.tables import provenance, tables
 
 PAGE = PROJECT / "docs" / "benchmarks.md"
 MARK = "<!-- 'make benchmark-page' writes the rest of this page from data/benchmarks. -->"

@@ -1,5 +1,6 @@
 """Time calls fairly, and measure the memory that they take and the machine's arithmetic peak."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,7 @@ def seconds_and_bytes(call: Call, device: torch.device) -> tuple[float, int]:
         before = torch.cuda.memory_allocated()
         torch.cuda.reset_peak_memory_stats()
         return seconds(call, device), torch.cuda.max_memory_allocated() - before
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler logs every start and stop
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
         taken = seconds(call, device)
     changes = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]

@@ -18,7 +18,6 @@ from torch.nn import functional as F
 
 from synovia.bench.epochs import ONE_EPOCH, sized
 from synovia.bench.plan import Plan
-from synovia.bench.results import Row, sides
 from synovia.bench.timing import Call, seconds
 from synovia.errors import JobError
 from synovia.jobs import train_all
@@ -26,6 +25,7 @@ from synovia.phantom.cohort_files import write_phantoms
 from synovia.phantom.volumes import render_sweep
 from synovia.pipeline import train_and_test
 from synovia.preparing import prepare_run
+from synovia.report.benchmarks.results import Row, sides
 from synovia.report.book import build_book
 from synovia.runs import Run
 from synovia.segmentation.model import build_study_network

@@ -106,7 +106,7 @@ def tables(runs: Sequence[Results]) -> Iterator[Table]:
         "grader": ("An epoch of the grader", f"Both loops load the same views. {spread}", _grader),
         "waits": (
             "What a user waits for",
-            "Each timed once, on phantoms. Commands include start-up. Goal: segment in under 15 s on 2 cores.",
+            "Each timed once, on phantoms, with its start-up. Goal: segment in under 15 s on 2 cores.",
             _wait,
         ),
     }
