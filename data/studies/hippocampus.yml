@@ -1,12 +1,7 @@
-# The six networks on real volumes: Medical Segmentation Decathlon, Task 4, in under an hour on 2 cores.
+# The best recipe on real volumes: Medical Segmentation Decathlon, Task 4.
 #   synovia run data/studies/hippocampus.yml --set segmentation.sheet=PATH/volumes.csv
-base: demo
+base: best
 segmentation:
   sheet: hippocampus/volumes.csv
   dataset: the Decathlon hippocampus MRI set
   mask_values: [1, 2]
-  size: [32, 48, 32]
-  flips: []
-  tolerance_mm: 1
-  folds: 1
-  epochs: 10

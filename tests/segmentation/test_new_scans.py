@@ -14,6 +14,7 @@ from pydicom import uid
 from synovia import read_volume
 from synovia.commands import segment as segment_command
 from synovia.segmentation import new_scans
+from synovia.segmentation.doubt import Doubts, traits
 from synovia.segmentation.preparation import Grid
 
 SLAB = np.zeros((9, 21, 30), bool)
@@ -23,6 +24,7 @@ FLOW = np.zeros(SLAB.shape, np.uint8)
 FLOW[:, :, :9] = 80  # a quarter of the slab
 SPACING = (0.6, 0.3, 0.2)
 VOLUME_MM3 = 6 * 5 * 24 * 0.6 * 0.3 * 0.2
+KNOWN = traits(((SCAN - SCAN.mean()) / SCAN.std()).astype(np.float32), np.multiply(SCAN.shape, SPACING))
 
 
 def placed(voxels):
@@ -61,6 +63,9 @@ def network():
 def segment(command, monkeypatch, tmp_path, settings, network):
     study = SimpleNamespace(all_models=lambda _: ["unet3d"], segmentation_settings=settings)
     run = SimpleNamespace(path="run", study=study, best_model=lambda _: "unet3d", source=lambda _: "phantoms")
+    run.confidence_file = lambda *_: tmp_path / "limits.safetensors"
+    lenient = {f"{name}_limit": np.array([np.inf]) for name in KNOWN}
+    Doubts(Doubts.learn([KNOWN] * 2, "ab", [0.9]).arrays | lenient).write(run.confidence_file())
     monkeypatch.setattr(segment_command, "open_trained", lambda *_: run)
     monkeypatch.setattr(new_scans, "FoldSegmenters", lambda *_: network)
 
@@ -266,3 +271,23 @@ def test_a_trained_run_gives_the_mask_that_it_was_tested_with(command, trained_r
     overlap = sitk.LabelOverlapMeasuresImageFilter()
     overlap.Execute(plain, sitk.ReadImage(case["mask_file"]))
     assert 0 < overlap.GetDiceCoefficient() == pytest.approx(case["scan_dice"], abs=1e-5)
+
+
+def test_doubt_is_flagged_in_the_sheet_and_explained_on_screen(segment, save, network, tmp_path):
+    Doubts.learn([KNOWN] * 2, "ab", [0.9]).write(tmp_path / "limits.safetensors")
+    _, printed, (row,) = segment(save("usual.nrrd", placed(SCAN)))
+    assert (row["unfamiliar"], pd.isna(row["folds_disagree"]), "Check" in printed) == (0, True, False)
+
+    # The second fold finds half of what the first does, which is a Dice of 2/3.
+    network.probabilities = lambda x: np.stack([x > 0, (x > 0) & (np.arange(30) < 15)]).astype(float)
+    _, printed, (_, row) = segment(save("inverted.nrrd", placed(SCAN[:, ::-1].copy())))
+    assert (row["unfamiliar"], row["folds_disagree"], row["fold_agreement"]) == (1, 1, pytest.approx(2 / 3))
+    assert "overlap by a Dice of 0.667" in printed
+    assert "unlike the training scans in where it is bright and dark." in printed
+
+
+def test_a_spacing_in_the_wrong_unit_is_refused_and_names_the_scan(segment, save, network):
+    network.grid = Grid(SLAB.shape, "LPS", (0, 1, 2), voxel_mm=(0.06, 0.03, 0.02))
+    status, printed, rows = segment(save("coarse.nrrd", placed(SCAN)))
+    assert (status, rows) == (2, [])
+    assert "coarse.nrrd: At a spacing of 0.6×0.3×0.2" in printed

@@ -40,3 +40,17 @@ def test_a_volume_needs_every_spacing():
     mask = np.ones((2, 3, 4), bool)
     assert volume_mm3(mask, Volume(mask, (0.5, 0.1, 0.2))) == pytest.approx(0.24)
     assert np.isnan(volume_mm3(mask, Volume(mask, (None, 0.1, 0.2))))
+
+
+def test_a_target_spacing_keeps_proportions_and_stretches_only_what_is_unmeasured():
+    grid = Grid((10, 16, 16), None, (0, 1, 2), voxel_mm=(1.0, 0.5, 0.5))
+    scan = Volume(np.random.default_rng(0).random((7, 40, 12)), (None, 0.25, 1.0))
+    assert grid.image(scan).shape == (10, 20, 24)
+    assert grid.restore(np.ones((10, 20, 24)), scan).shape == scan.voxels.shape
+
+
+def test_normalising_over_the_field_ignores_how_much_blank_surrounds_it():
+    field = 1 + np.random.default_rng(0).random((4, 6, 6))
+    padded = np.pad(field, [(0, 0), (0, 0), (0, 18)])
+    image = Grid(padded.shape, None, (0, 1, 2), normalise="field").image(Volume(padded))
+    assert np.allclose(image[..., :6], (field - field.mean()) / field.std(ddof=1), atol=1e-4)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -16,6 +16,7 @@ from synovia.devices import choose_device, mixed_precision
 from synovia.grading.model import Grader, build_backbone, freeze_stages
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.model import build_study_network
+from synovia.segmentation.patches import patches_per_scan, voxels_in_windows
 from synovia.settings import Grading, Half, Segmentation, Study
 from synovia.variants import Variant
 
@@ -29,7 +30,7 @@ _LONG_STEP_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Cost:
-    """Of one volume or picture at the study's size, and of the network itself."""
+    """Of one volume or picture at the study's size, and of the network itself. Bytes are a patch's."""
 
     training_seconds: float
     predicting_seconds: float
@@ -90,11 +91,19 @@ def _cost(name: str, settings: Segmentation | Grading) -> Cost:
 
 
 def _volume_trial(name: str, settings: Segmentation, *, reduced: bool) -> Cost:
-    size = tuple(map(min, settings.size, _TRIAL_VOLUME)) if reduced else settings.size
-    network = build_study_network(name, settings.model_copy(update={"size": size}))
+    patch = settings.patch or settings.size
+    size = tuple(map(min, patch, _TRIAL_VOLUME)) if reduced else patch
+    network = build_study_network(name, settings.model_copy(update={"size": size, "patch": None}))
     volumes = torch.randn(1 if reduced else settings.batch_size, 1, *size, device=choose_device())
     loss = partial(segmentation_loss, target=(volumes > 0).float())
-    return _measure(network, [volumes], loss, cases=len(volumes) * prod(size) / prod(settings.size))
+    cost = _measure(network, [volumes], loss, cases=len(volumes) * prod(size) / prod(patch))
+    if not settings.patch:
+        return cost
+    return replace(
+        cost,
+        training_seconds=cost.training_seconds * patches_per_scan(settings.size, patch),
+        predicting_seconds=cost.predicting_seconds * voxels_in_windows(settings.size, patch) / prod(patch),
+    )
 
 
 def _picture_trial(name: str, settings: Grading, *, reduced: bool) -> Cost:

@@ -1,5 +1,6 @@
 """``synovia segment``."""
 
+import gc
 import sys
 from math import isfinite
 from pathlib import Path
@@ -39,8 +40,11 @@ def segment(
         raise InputError(f"--doppler-threshold is {doppler_threshold}, but must be a number.")
     trained = open_trained(run, "segmentation")
 
+    gc.disable()  # the collector would search the millions of lasting objects that torch's import makes
     from synovia.segmentation.new_scans import ScanBatch
 
+    gc.freeze()
+    gc.enable()
     batch = ScanBatch(
         trained, out, network=network, spacing_mm=spacing_mm, threshold=doppler_threshold, overwrite=overwrite
     )

@@ -1,5 +1,6 @@
 """Read a segmentation sheet, and check and prepare every scan in it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 from synovia.checks.listing import describe_rows
 from synovia.data.cohorts import (
     Arrays,
+    assign_splits,
     load_prepared,
     prepare_cases,
     read_patients,
@@ -18,6 +20,7 @@ from synovia.data.cohorts import (
     split_cases,
 )
 from synovia.data.masks import read_mask
+from synovia.data.reading import collecting
 from synovia.data.sheets import Sheet
 from synovia.data.volumes import Volume, read_volume, volume_mm3
 from synovia.errors import InputError
@@ -26,6 +29,7 @@ from synovia.segmentation.densify.frames import is_reversed, sliced_across
 from synovia.segmentation.densify.origins import origin_of
 from synovia.segmentation.densify.rows import read_labelled_frames, refuse_tested_teachers
 from synovia.segmentation.model import build_study_network
+from synovia.segmentation.planning import Survey, plan
 from synovia.segmentation.preparation import Grid
 from synovia.settings import Segmentation
 
@@ -64,14 +68,19 @@ def read_cohort(
     """Return a row per scan, with its split, and the facts that prediction and the book need.
 
     The fact ``sparse_rows`` names the cases that ``complete_cohort`` must fill in before any training.
-    ``grid`` is that of trained models; a new study takes its own from its first scan.
+    ``grid`` is that of trained models; a new study takes its orientation from its first scan, and the
+    settings in ``auto``, which are returned as the fact ``chosen``, from its development scans.
     """
     sheet = read_segmentation_sheet(path, settings)
     facts = sheet_facts(sheet, settings.dataset)
     problems: list[str] = []
     cases = read_patients(sheet, problems)
     files = _read_files(sheet, problems)
-    grid = grid or Grid.of(settings, _first_orientation(files["image"]))
+    if not grid:
+        grid = Grid.of(settings, _first_orientation(files["image"]))
+        if settings.auto:
+            facts["chosen"] = _choose(cases.join(files), sheet, settings, seed, grid)
+            grid = Grid.of(settings.model_copy(update=facts["chosen"]), grid.orientation)
 
     def prepare(image: Path, mask: Path, complete_mask: Path | None = None) -> Arrays:
         scan, reference = read_case(image, mask, settings)
@@ -87,19 +96,19 @@ def read_cohort(
                 f"{grid.axes[across]}, and beam_axis to match, or outline this scan frame by frame."
             )
         areas, reverse = np.count_nonzero(upright, axis=(1, 2)), is_reversed(grid, scan)
-        spacing = scan.reoriented(grid.orientation).spacing_mm
+        voxels = grid.image(scan)
         return {
-            "image": grid.image(scan),
+            "image": voxels,
             "mask": grid.mask(reference, scan),
             "aspect": grid.pixel_aspect(scan)
-            * (kept.shape[1] / grid.size[1])
-            / (kept.shape[2] / grid.size[2]),
+            * (kept.shape[1] / voxels.shape[1])
+            / (kept.shape[2] / voxels.shape[2]),
             "reference_mm3": volume_mm3(reference, scan),
             "cropped_share": 1 - np.count_nonzero(kept) / np.count_nonzero(reference)
             if reference.any()
             else 0,
             "is_empty": not kept.any(),
-            "extent_mm": np.multiply([spacing[axis] or np.nan for axis in grid.axes], kept.shape),
+            "extent_mm": grid.extent_mm(scan),
             "areas": areas[::-1] if reverse else areas,
             "is_reversed": reverse,
         }
@@ -141,7 +150,7 @@ def crop_notices(cases: pd.DataFrame, where: Path | str) -> list[str]:
     return [
         f"{where}: the crop cuts off part of {np.count_nonzero(cropped)} of {len(cases)} masks, "
         f"most of all in row {cropped.idxmax()} ({100 * cropped.max():.3g}% of it). "
-        "Scores on the scan's own grid count that part as missed. To keep it, widen 'crop'."
+        "Scores on the scan's own grid count that part as missed. To keep it, train with a wider 'crop'."
     ]
 
 
@@ -152,12 +161,16 @@ def examples(cases: pd.DataFrame, layout: Layout) -> Groups:
         image, mask, aspect, extent = load_prepared(
             layout, case.prepared, ["image", "mask", "aspect", "extent_mm"]
         )
-        frames[case.case] = widest_frame(image=image, reference=mask) | {"aspect": aspect}
+        frames[case.case] = widest_frame(image=image, reference=mask) | {
+            "aspect": aspect,
+            "width_mm": extent[2],
+        }
         if len(frames) <= VOLUMES_SHOWN:
             steps = extent / image.shape
             for plane, axes in PLANES.items():
                 cut = widest_frame(image=image.transpose(axes), reference=mask.transpose(axes))
                 cut["aspect"] = np.nan_to_num(steps[axes[1]] / steps[axes[2]], nan=1)
+                cut["width_mm"] = extent[axes[2]]
                 frames[case.case] |= {f"{plane}_{name}": array for name, array in cut.items()}
     return frames
 
@@ -175,6 +188,24 @@ def _read_files(sheet: Sheet, problems: list[str]) -> pd.DataFrame:
     for name in sheet.table.columns.intersection(["complete_mask", "doppler"]):
         files[name] = sheet.parse(name, lambda text: sheet.file(text) if text else None, problems)
     return pd.DataFrame(files).drop(columns="doppler", errors="ignore").dropna(subset=["image", "mask"])
+
+
+def _choose(
+    cases: pd.DataFrame, sheet: Sheet, settings: Segmentation, seed: int, grid: Grid
+) -> dict[str, Any]:
+    """Plan from the development scans that can be read. Faults are left to the checks that follow."""
+
+    def survey(image: Path) -> Survey | None:
+        with collecting(image, []):
+            return Survey.of(read_volume(image).with_spacing(settings.spacing_mm), grid)
+        return None
+
+    assign_splits(cases, sheet, settings, seed, [])
+    development = cases.query("split == 'development'") if "fold" in cases else cases.assign(fold=0)
+    with ThreadPoolExecutor(max_workers=4) as pool:  # few, since each may hold a large scan
+        surveys = list(filter(None, pool.map(survey, development["image"].dropna())))
+    validating = (development["fold"] > 0).sum() / settings.folds
+    return plan(surveys, settings, max(1, len(development) - validating)) if surveys else {}
 
 
 def _first_orientation(images: pd.Series) -> str | None:

@@ -26,6 +26,7 @@ from synovia.outputs import claim_outputs
 from synovia.pictures import CYAN, contact_sheet, outlined
 from synovia.runs import Run
 from synovia.segmentation.doppler import measure_signal, own_signal, read_signal
+from synovia.segmentation.doubt import Doubts, Traits, agreements, traits
 from synovia.segmentation.measurements import greatest_thickness_mm
 from synovia.segmentation.prediction import FoldSegmenters
 from synovia.segmentation.preparation import Grid
@@ -40,6 +41,7 @@ COLUMNS = [
         "doppler_coverage",
         "doppler_from",
     ],
+    *["fold_agreement", "folds_disagree", "unfamiliar"],
     *["network", "trained_on", "notes"],
 ]
 _FRAMES_SHOWN = 6
@@ -74,6 +76,8 @@ class ScanBatch:
         self.spacings = {"option": spacing_mm, "study": run.study.segmentation_settings.spacing_mm}
         self.trained_on = run.source("segmentation")
         self.segmenters = FoldSegmenters(run, self.network)
+        limits = run.confidence_file("segmentation", self.network)
+        self.doubts = Doubts.read(limits) if limits.exists() else None
         self.problems: list[str] = []
 
     def segment(self, named: Sequence[Path], doppler: Path | None = None) -> Iterator[Row]:
@@ -116,7 +120,12 @@ class ScanBatch:
         scan, spacing_from = self._calibrated(_as_sweep(path, stack), notes)
         if scan.orientation and not grid.orientation:
             notes.append("The model's training scans had no orientation, so this one was taken as stored.")
-        mask = grid.restore(self.segmenters.probabilities(grid.image(scan)).mean(axis=0), scan)
+        try:
+            image = grid.image(scan)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        by_fold = self.segmenters.probabilities(image)
+        mask = grid.restore(by_fold.mean(axis=0), scan)
         if not mask.any():
             notes.append("No synovium was found.")
         elif _reaches_crop(mask, scan, grid):
@@ -131,6 +140,7 @@ class ScanBatch:
             "network": self.network,
             "trained_on": self.trained_on,
         }
+        row |= self._doubt(traits(image, grid.extent_mm(scan)), by_fold, notes)
         outlines = {CYAN: mask}
         with collecting(doppler or path, self.problems):  # the mask is still of use without its signal
             source = folders.only_match(path, doppler, signals) if doppler else None
@@ -164,6 +174,18 @@ class ScanBatch:
         if None in scan.spacing_mm:
             notes.append("Figures in mm need the steps between frames, rows and columns: give --spacing.")
         return scan, " and ".join(sources) or "unknown"
+
+    def _doubt(self, scan: Traits, by_fold: np.ndarray, notes: list[str]) -> Row:
+        """The flags, 1 or 0, that can be judged: one fold has none to disagree with."""
+        row: Row = {"fold_agreement": float(np.mean(agreements(by_fold)))} if len(by_fold) > 1 else {}
+        if not self.doubts:
+            notes.append("The run holds no limits for doubt, so this outline was not checked.")
+            return row
+        reasons = {"folds_disagree": self.doubts.disputed(row["fold_agreement"])} if row else {}
+        reasons["unfamiliar"] = self.doubts.unlike(scan)
+        if any(reasons.values()):
+            notes[:0] = ["Check this outline.", *filter(None, reasons.values())]
+        return row | {flag: int(bool(reason)) for flag, reason in reasons.items()}
 
     def _measure_signal(
         self, source: Path | None, stack: Stack, mask: np.ndarray, scan: Volume, notes: list[str]
@@ -257,9 +279,7 @@ def _add_row(rows: list[Row], row: Row, path: Path) -> None:
     for earlier in rows:
         if earlier["scan"] == row["scan"]:
             earlier.update({key: _cell(value) for key, value in row.items()})
-    partial = path.with_name(f".{path.name}.partial")
-    write_sheet(pd.DataFrame(rows, dtype=object), partial)
-    partial.replace(path)
+    write_sheet(pd.DataFrame(rows, dtype=object), path)
 
 
 def _cell(value: object) -> object:

@@ -9,10 +9,13 @@ from synovia.data.volumes import volume_mm3
 from synovia.devices import choose_device, mixed_precision
 from synovia.runs import Run, write_groups, write_table
 from synovia.segmentation.cohort import read_case, widest_frame
+from synovia.segmentation.doubt import Doubts, agreements, traits
 from synovia.segmentation.metrics import dice, distance_scores, overlap_scores
 from synovia.segmentation.model import build_study_network
 from synovia.segmentation.preparation import Grid
 from synovia.training import load_weights
+
+_SCANS_FOR_AGREEMENT = 60  # every fold outlines each, so a large cohort gives a sample
 
 
 class FoldSegmenters:
@@ -38,8 +41,13 @@ class FoldSegmenters:
 
 
 def score_test_set(run: Run, network: str) -> None:
-    """Save scores of the held-out scans, for the folds' average (fold 0) and for each fold."""
+    """Save scores of the held-out scans, for the folds' average (fold 0) and for each fold.
+
+    A trained run first saves, from its development scans, the limits beyond which ``segment`` doubts.
+    """
     settings, segmenters = run.study.segmentation_settings, FoldSegmenters(run, network)
+    if not run.trained_on:
+        _learn_doubts(run, segmenters).write(run.confidence_file("segmentation", network))
     rows = []
     for case in _held_out(run).itertuples():
         scan, reference = read_case(case.image_file, case.mask_file, settings)
@@ -76,7 +84,19 @@ def save_outlines(run: Run) -> None:
             volumes = {"image": scan.voxels, "reference": reference, "prediction": prediction}
             frames[case] = widest_frame(**{name: grid.upright(volumes[name], scan) for name in volumes})
             frames[case]["aspect"] = np.array(grid.pixel_aspect(scan))
+            frames[case]["width_mm"] = frames[case]["image"].shape[1] * grid.steps_mm(scan)[2]
         write_groups(frames, run.outlines_file(network))
+
+
+def _learn_doubts(run: Run, segmenters: FoldSegmenters) -> Doubts:
+    cases = run.cases("segmentation").query("split == 'development'")
+    scans = [traits(*load_prepared(run, key, ["image", "extent_mm"])) for key in cases["prepared"]]
+    held_out = []
+    if len(segmenters.networks) > 1:
+        for case in cases.sample(min(len(cases), _SCANS_FOR_AGREEMENT), random_state=0).itertuples():
+            by_fold = segmenters.probabilities(*load_prepared(run, case.prepared, ["image"]))
+            held_out.append(agreements(by_fold)[case.fold - 1])
+    return Doubts.learn(scans, cases["patient"], held_out)
 
 
 def _held_out(run: Run) -> pd.DataFrame:

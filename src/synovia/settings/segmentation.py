@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from synovia.settings.common import (
     Axis,
@@ -21,6 +21,8 @@ from synovia.settings.common import (
 )
 from synovia.variants import sweep
 
+Change = Literal["turn", "warp", "gain", "blur", "noise"]
+
 
 class Slices(Settings):
     """The 2D network that fills in the frames that nobody outlined."""
@@ -33,6 +35,10 @@ class Slices(Settings):
 class Segmentation(Training):
     networks: Names
     size: Size
+    voxel_mm: Annotated[tuple[Step, Step, Step], Listed] = (None, None, None)
+    patch: Size | None = None
+    normalise: Literal["scan", "field"] = "scan"
+    levels: Annotated[int, Field(ge=1, le=8)] = 4
     width: Width
     feature_size: Count
     window: Window
@@ -44,6 +50,7 @@ class Segmentation(Training):
     densify: bool = False
     slices: Slices = Slices()
     flips: Annotated[list[Literal["elevation", "axial", "lateral"]], Listed]
+    augment: Annotated[list[Change], Listed] = ["turn", "gain", "blur", "noise"]
     segment: str | None = None
     sweep_axis: Axis = 0
     beam_axis: Axis = 1

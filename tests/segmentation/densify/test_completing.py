@@ -1,8 +1,6 @@
 import pandas as pd
-import pytest
 import SimpleITK as sitk
 
-from synovia.errors import InputError
 from synovia.runs import Layout
 from synovia.segmentation.cohort import read_case
 from synovia.segmentation.densify import filling
@@ -43,16 +41,14 @@ def test_a_mixed_cohort_keeps_its_rows_splits_and_dense_masks(sparse):
 
 def test_a_repeat_trains_nothing_and_changed_outlines_never_replace_those_trained_on(sparse, monkeypatch):
     first, _ = complete(sparse)
-    monkeypatch.delattr(filling, "train_slice_model")
-    assert complete(sparse)[0].equals(first)
+    before = [path.read_bytes() for path in first["mask_file"]]
+    with monkeypatch.context() as patch:
+        patch.delattr(filling, "train_slice_model")
+        assert complete(sparse)[0].equals(first)
 
-    fold = Layout(sparse.path / "run").fold("segmentation", "unet3d", 1)
-    fold.folder.mkdir(parents=True)
-    fold.history.touch()
     sparse.change(sparse.rows()["mask"][0], lambda mask: sitk.BinaryDilate(mask, (1, 1, 0)))
-    with pytest.raises(InputError, match="trained on other segmentation data"):
-        complete(sparse)
-    assert all(path.exists() for path in first["mask_file"])
+    assert complete(sparse)[0]["reference_mm3"].iloc[0] > first["reference_mm3"].iloc[0]
+    assert [path.read_bytes() for path in first["mask_file"]] == before
 
 
 def test_other_slice_settings_fill_in_afresh(sparse, capsys):

@@ -26,6 +26,7 @@ def test_a_network_that_finds_the_drawn_frames_alone_is_perfect_only_on_them(spa
     grid = Grid.of(run.study.segmentation, run.record["segmentation"]["orientation"])
     stand_in = SimpleNamespace(grid=grid, probabilities=probabilities)
     monkeypatch.setattr(prediction, "FoldSegmenters", lambda *_: stand_in)
+    run.record["trained_on"] = "phantoms"  # so that only the test scans are outlined
     run.test_file("segmentation", "unet3d").parent.mkdir()
     prediction.score_test_set(run, "unet3d")
 

@@ -1,6 +1,6 @@
 """Fill in a run's sparse masks before it trains, and save what the book shows of that."""
 
-import shutil
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -9,7 +9,6 @@ import pandas as pd
 
 from synovia.data.cohorts import load_prepared
 from synovia.data.sheets import write_sheet
-from synovia.errors import InputError
 from synovia.outputs import make_folder
 from synovia.progress import console
 from synovia.runs import Groups, Layout, write_groups, write_table
@@ -28,51 +27,44 @@ def complete_cohort(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Give ``read_cohort``'s sparse cases dense masks in ``layout.dense``. Rows, splits and folds stay."""
     settings = study.segmentation_settings
-    has_trained = bool(layout.trained_models("segmentation"))
     if facts["sparse_rows"]:
         densifier = Densifier(cases, facts, settings, study.seed, layout.dense)
-        cases, facts = _dense_cohort(densifier, layout, has_trained=has_trained)
+        # A folder for each set of inputs, so that a study that returns to earlier ones finds the same masks.
+        densifier = replace(densifier, folder=layout.dense / densifier.fingerprint()[:12])
+        cases, facts = _dense_cohort(densifier, layout)
 
     table = layout.table_file("segmentation", "densifying")
-    # Evidence stays with the networks that were trained on it, even if these cases are about to be refused.
-    if (cases["labelled_frames"] != "").any() and not (has_trained and table.exists()):
-        coded = cases.assign(case=[f"S{number + 1:03}" for number in range(len(cases))])
-        filled = coded[coded["labelled_frames"] != ""]
+    pictures = layout.pictures_file("segmentation", "densifying")
+    coded = cases.assign(case=[f"S{number + 1:03}" for number in range(len(cases))])
+    filled = coded[coded["labelled_frames"] != ""]
+    if len(filled):
         make_folder(table.parent)
-        pictures = _pictures(filled, settings, Grid.of(settings, facts["orientation"]))
-        write_groups(pictures, layout.pictures_file("segmentation", "densifying"))
+        write_groups(_pictures(filled, settings, Grid.of(settings, facts["orientation"])), pictures)
         write_table(_scores(filled, layout), table)
+    else:
+        pictures.unlink(missing_ok=True)
+        table.unlink(missing_ok=True)
     return cases, facts
 
 
-def _dense_cohort(
-    densifier: Densifier, layout: Layout, *, has_trained: bool
-) -> tuple[pd.DataFrame, dict[str, Any]]:
+def _dense_cohort(densifier: Densifier, layout: Layout) -> tuple[pd.DataFrame, dict[str, Any]]:
     cases, facts = densifier.cases, densifier.facts
     origins = read_origins(densifier.masks)
-    is_current = origins is not None and origins.fingerprint == densifier.fingerprint()
-    if origins and not is_current and has_trained:
-        raise InputError(
-            f"{layout.path} was trained on other segmentation data: the sheet or a file has changed since "
-            "its sparse masks were filled in. Choose another --out, or delete that folder."
-        )
-    if origins and is_current and all((densifier.masks / name).exists() for name in origins.masks):
+    if origins and all((densifier.masks / name).exists() for name in origins.masks):
         console.print("Using the masks that were filled in before")
     else:
-        console.print(f"Filling in the frames that nobody outlined, into {layout.dense}")
-        shutil.rmtree(layout.dense, ignore_errors=True)
+        console.print(f"Filling in the frames that nobody outlined, into {densifier.folder}")
         for folder in (densifier.masks, densifier.review):
             make_folder(folder)
         origins = densifier.write()
         console.print(f"  These masks are model-labelled: look through {densifier.review}")
 
     masks = [densifier.masks / name for name in origins.masks]
-    sheet = layout.dense / "volumes.csv"
+    sheet = densifier.folder / "volumes.csv"
     rows = cases[["patient", "split"]].assign(image=cases["image_file"], mask=masks, source=facts["source"])
     write_sheet(rows, sheet)
-    dense, _ = read_cohort(
-        sheet, densifier.settings.model_copy(update={"columns": {}}), densifier.seed, layout
-    )
+    settings = densifier.settings.model_copy(update={"columns": {}, "auto": []})  # the choices are made
+    dense, _ = read_cohort(sheet, settings, densifier.seed, layout)
     changed = dense[["prepared", "mask_file", "reference_mm3", "cropped_share"]].set_axis(cases.index)
     cases = cases.assign(**changed)
     for notice in crop_notices(cases, "With the masks filled in"):
@@ -110,17 +102,16 @@ def _sparse_and_dense(sweep: Sweep) -> dict[str, np.ndarray]:
     numbers = np.unique(np.linspace(start, stop, FRAMES_SHOWN).round().astype(int))
 
     across = widest_frame(image=image.transpose(2, 1, 0), reference=mask.transpose(2, 1, 0))
-    spacing = sweep.scan.reoriented(sweep.grid.orientation).spacing_mm
-    frame_mm, row_mm = (spacing[axis] for axis in sweep.grid.axes[:2])
+    frame_mm, row_mm, column_mm = sweep.grid.steps_mm(sweep.scan)
     return {
         "numbers": numbers,
         "is_drawn": is_drawn,
         "image": image[numbers],
         "mask": mask[numbers],
         "aspect": np.array(sweep.aspect),
+        "width_mm": sweep.image.shape[2] * column_mm,
         "across_image": across["image"],
         "across_mask": across["reference"],
-        "across_aspect": np.array(
-            step * row_mm / frame_mm if frame_mm and row_mm else len(mask) / mask.shape[1]
-        ),
+        "across_aspect": np.nan_to_num(step * row_mm / frame_mm, nan=len(mask) / mask.shape[1]),
+        "across_width_mm": len(mask) * frame_mm,
     }

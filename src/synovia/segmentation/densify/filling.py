@@ -17,6 +17,7 @@ from synovia.data.masks import write_mask
 from synovia.data.splits import SINGLE_SPLIT_VALIDATION_SHARE
 from synovia.data.volumes import scan_name
 from synovia.errors import InputError
+from synovia.outputs import atomic
 from synovia.pictures import CYAN, YELLOW, contact_sheet, outlined
 from synovia.progress import LOG_EVERY_SECONDS, console
 from synovia.segmentation.cohort import read_outline
@@ -85,8 +86,10 @@ class Densifier:
                     complete = read_outline(complete_file, sweep.scan, self.settings)
                     scores |= complete_scores(sweep, probability, sweep.grid.upright(complete, sweep.scan))
                 sweep = replace(sweep, mask=corrected(sweep.mask, sweep.drawn, probability))
-                _review_sheet(sweep, reviews[case.Index].stem).save(reviews[case.Index])
-            write_mask(path, sweep.grid.stored(sweep.mask, sweep.scan), sweep.scan)
+                with atomic(reviews[case.Index]) as partial:
+                    _review_sheet(sweep, reviews[case.Index].stem).save(partial)
+            with atomic(path) as partial:
+                write_mask(partial, sweep.grid.stored(sweep.mask, sweep.scan), sweep.scan)
             origins[path.name] = Origin(drawn=sweep.file_order(sweep.drawn), taught=is_teacher, scores=scores)
         teachers = self.cases.query("split == 'development'")["patient"].unique().tolist()
         record = Origins(fingerprint=self.fingerprint(), teachers=teachers, masks=origins)

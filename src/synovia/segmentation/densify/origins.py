@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from synovia.data.reading import reading
+from synovia.outputs import atomic
 
 RECORD_NAME = "origins.json"
 
@@ -23,7 +24,8 @@ class Origins(BaseModel):
     masks: dict[str, Origin]
 
     def write(self, folder: Path) -> None:
-        (folder / RECORD_NAME).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        with atomic(folder / RECORD_NAME) as partial:
+            partial.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
 
 def read_origins(folder: Path) -> Origins | None:

@@ -54,7 +54,8 @@ def read_labelled_frames(
                 problems.append(
                     f"{sheet.path}, row {row}: {cases.loc[row, 'mask_file']} is outlined in only "
                     f"{len(drawn)} separate frame(s) of {count}, and the others would be taken for "
-                    f"empty. Fill them in with 'synovia densify'. {IF_COMPLETE}"
+                    f"empty. Fill them in with 'synovia densify', on a study whose segmentation.sheet is "
+                    f"this sheet, and use the sheet that it writes. {IF_COMPLETE}"
                 )
     given = {row: found for row, found in outlines.items() if row not in origins}
     if densify:

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from synovia.errors import InputError, suggest
+from synovia.segmentation.networks.compact_unet import CompactUNet
 from synovia.segmentation.networks.daf3d import DAF3D
 from synovia.segmentation.networks.swin_unetr import SwinUNETR
 from synovia.segmentation.networks.swindaf3d import SwinDAF3D
@@ -33,6 +34,7 @@ NETWORKS: dict[str, type[nn.Module]] = {
     "transunet": TransUNet,
     "swindaf3d": SwinDAF3D,
     "swindaf3d_fast": FastSwinDAF3D,
+    "compact_unet": CompactUNet,
 }
 
 
@@ -41,6 +43,7 @@ def build_network(name: str, size: Sequence[int] = PAPER_SIZE, **options: Any) -
 
     Every network takes ``width``, which scales its channels (1.0 is the paper's network).
     ``swindaf3d`` and ``swin_unetr`` also take ``feature_size`` (48, before scaling) and ``window`` (7).
+    ``compact_unet`` takes ``levels`` (4).
     ``unetr_pp`` and ``transunet`` learn weights for each place in a volume of ``size``, which they
     stretch to fit a volume of another size; the others ignore ``size``.
     """
