@@ -5,7 +5,7 @@ phantoms:
   views: {patients: 312, count: 1248}
 
 segmentation:
-  networks: [unet3d, daf3d, swin_unetr, unetr_pp, transunet, swindaf3d]
+  networks: [unet3d, daf3d, swin_unetr, unetr_pp, transunet, swindaf3d, swindaf3d_fast]  # the last is ours
   size: [64, 256, 256]
   width: 1.0
   feature_size: 48

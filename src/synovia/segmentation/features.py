@@ -13,14 +13,14 @@ from synovia.segmentation.networks.deep_attention import AttentionModule
 from synovia.segmentation.networks.layers import upsample
 from synovia.training import load_weights
 
-ATTENTIVE = ("daf3d", "swindaf3d")
+ATTENTIVE = ("daf3d", "swindaf3d", "swindaf3d_fast")
 
 
 def save_feature_maps(run: Run) -> None:
     """Save one frame's pictures for each network that has attention modules, with fold 1's weights.
 
     The frame is the widest of the test case with the median reference, so no network's score has a say.
-    A network's group has ``case``, ``aspect``, and uint8 (rows, columns) ``image``, ``reference``,
+    A network's group has ``case``, ``aspect``, ``width_mm``, and uint8 (rows, columns) ``image``, ``reference``,
     ``prediction``, ``before_1`` to ``before_4`` and ``after_1`` to ``after_4``.
     """
     path, settings = run.pictures_file("segmentation", "features"), run.study.segmentation_settings
@@ -29,12 +29,13 @@ def save_feature_maps(run: Run) -> None:
         path.unlink(missing_ok=True)
         return
     case, key = _median_test_case(run)
-    image, reference, aspect = load_prepared(run, key, ["image", "mask", "aspect"])
+    image, reference, aspect, extent_mm = load_prepared(run, key, ["image", "mask", "aspect", "extent_mm"])
     device, groups = choose_device(), Groups()
     for model in models:
         network = load_weights(
             build_study_network(model, settings), run.fold("segmentation", model, 1), device
         )
+        network = getattr(network, "network", network)  # whole, since hooks would see one sliding window
         prediction, maps = feature_maps(network, torch.from_numpy(image)[None, None].to(device))
         frame = widest_frame(image=image, reference=reference, prediction=prediction, **maps)
         groups[model] = {
@@ -42,7 +43,7 @@ def save_feature_maps(run: Run) -> None:
             if name in ("reference", "prediction")
             else _stretched(picture)
             for name, picture in frame.items()
-        } | {"case": np.array(case), "aspect": aspect}
+        } | {"case": np.array(case), "aspect": aspect, "width_mm": extent_mm[2]}
     write_groups(groups, path)
 
 

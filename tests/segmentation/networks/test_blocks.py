@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from synovia.segmentation.networks.blocks import Enlarge, InstanceNorm, PlaceWeights, stack_patches
+from synovia.segmentation.networks.blocks import Enlarge, PlaceWeights, stack_patches
 from synovia.segmentation.networks.transunet import GlobalAttention
 from synovia.segmentation.networks.unetr_pp import PairedAttention
 
@@ -24,21 +24,6 @@ def test_stacked_patches_make_a_strided_convolution_of_a_product():
     expected = F.conv3d(F.pad(x, (0, 3, 0, 0, 0, 1)), kernel, stride=(2, 4, 4))
     found = stack_patches(x.movedim(1, -1), (2, 4, 4)) @ kernel.movedim(1, -1).flatten(1).T
     torch.testing.assert_close(found.movedim(-1, 1), expected, atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("batch", [1, 3])
-def test_instance_norm_matches_pytorchs_and_keeps_the_channels_last(batch):
-    norm = InstanceNorm(6, affine=True).eval()
-    for weight in norm.parameters():
-        torch.nn.init.normal_(weight)
-    x = (2 + torch.randn(batch, 6, 3, 4, 5)).to(memory_format=torch.channels_last_3d)
-    torch.testing.assert_close(norm(x), F.instance_norm(x, weight=norm.weight, bias=norm.bias))
-    assert norm(x).is_contiguous(memory_format=torch.channels_last_3d)
-
-
-def test_instance_norm_does_not_erase_a_single_voxel():
-    x = torch.randn(1, 6, 1, 1, 1)
-    assert torch.equal(InstanceNorm(6)(x), x)
 
 
 def test_place_weights_stretch_to_another_grid():

@@ -1,8 +1,7 @@
-import pytest
 import torch
 from torch.nn import functional as F
 
-from synovia.segmentation.networks.deep_attention import DeepAttentionHead, PReLU
+from synovia.segmentation.networks.deep_attention import DeepAttentionHead
 
 
 def resize(x, size):
@@ -44,14 +43,3 @@ def test_the_savings_leave_all_nine_outputs_unchanged():
         for level, count in enumerate(channels)
     ]
     torch.testing.assert_close(head(levels, size), as_in_the_paper(head, levels, size))
-
-
-@pytest.mark.parametrize("slope", [0.25, 0.0, -0.5, 1.5])
-def test_prelu_matches_pytorchs(slope):
-    torch.manual_seed(0)
-    x, upstream = torch.randn(2, 3, 4, 5, 6, requires_grad=True), torch.randn(2, 3, 4, 5, 6)
-    layer = PReLU(init=slope)
-    found, expected = layer(x), F.prelu(x, layer.weight)
-    torch.testing.assert_close(found, expected)
-    inputs = [x, layer.weight]
-    torch.testing.assert_close(*(torch.autograd.grad(y, inputs, upstream) for y in (found, expected)))

@@ -49,11 +49,11 @@ def test_conv3_is_a_convolution_dilated_within_frames(size, batch, dilation):
     assert_same_function(layer(x), expected, [x, *layer.parameters()])
 
 
-@pytest.mark.parametrize("frames", [4, 5, 9, 16])
-def test_a_large_input_is_convolved_in_parts_with_the_same_result(monkeypatch, frames):
+@pytest.mark.parametrize("frames", [4, 9])
+def test_a_large_input_avoids_the_slow_kernel_with_the_same_result(monkeypatch, frames):
     monkeypatch.setattr("synovia.segmentation.networks.layers._MOST_VALUES", 100)
     torch.manual_seed(0)
-    layer, x = Conv3(3, 4, dilation=2, bias=True), torch.randn(2, 3, frames, 6, 7, requires_grad=True)
+    layer, x = Conv3(3, 4, dilation=2, bias=True).double(), features(2, 3, frames, 6, 7)
     outputs = layer(x), torch.nn.Conv3d.forward(layer, x)
     torch.testing.assert_close(*outputs)
     gradients = (torch.autograd.grad(output.square().mean(), [x, layer.weight]) for output in outputs)

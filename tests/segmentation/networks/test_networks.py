@@ -1,3 +1,5 @@
+from functools import partial
+
 import pandas as pd
 import pytest
 import torch
@@ -6,6 +8,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from synovia.errors import InputError
 from synovia.project import PROJECT
+from synovia.segmentation.costs import count
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.networks import NETWORKS, build_network
 
@@ -105,12 +108,19 @@ def test_weights_survive_safetensors(name, tmp_path):
     assert torch.equal(restored(volume), expected)
 
 
-@every_network
+@pytest.mark.parametrize("name", TABLE_4.keys())
 def test_the_cost_is_near_the_papers_table_4(name):
     quoted = 1e9 * TABLE_4[name]
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
         build_network(name).eval()(torch.empty(1, 1, 64, 256, 256))
     assert counter.get_total_flops() / 2 == pytest.approx(quoted, rel=0.3)
+
+
+def test_the_fast_network_needs_under_a_quarter_of_the_arithmetic():
+    fast, full = (
+        count(partial(build_network, name), (64, 256, 256)) for name in ("swindaf3d_fast", "swindaf3d")
+    )
+    assert fast["giga_macs"] < full["giga_macs"] / 4
 
 
 @pytest.mark.parametrize("name", ["unetr_pp", "transunet"])

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from synovia.segmentation.networks.layers import Conv3, Pointwise
+from synovia.segmentation.networks.norms import Norm
 
 HALF = (2, 2, 2)
 
@@ -48,20 +49,6 @@ class Enlarge(nn.Linear):
         return fine[:, : size[0], : size[1], : size[2]].contiguous().movedim(-1, 1)
 
 
-class InstanceNorm(nn.InstanceNorm3d):
-    """Instance norm, as a batch norm of each case: PyTorch's own copies channels-last maps to and fro.
-
-    A map of one voxel has no variance, and keeps its values where the norm would erase them.
-    """
-
-    def forward(self, x: Tensor) -> Tensor:
-        if max(x.shape[2:]) == 1:
-            return x * self.weight.view(-1, 1, 1, 1) + self.bias.view(-1, 1, 1, 1) if self.affine else x
-        if len(x) > 1:
-            return torch.cat([self.forward(case) for case in x.split(1)])
-        return F.batch_norm(x, None, None, self.weight, self.bias, training=True, eps=self.eps)
-
-
 class ResidualBlock(nn.Module):
     """Two 3×3×3 convolutions with instance norm and leaky ReLU, added to their input."""
 
@@ -69,14 +56,13 @@ class ResidualBlock(nn.Module):
         super().__init__()
         self.convolve = nn.Sequential(
             Conv3(in_channels, channels),
-            InstanceNorm(channels, affine=affine),
-            nn.LeakyReLU(inplace=True),
+            Norm(channels, affine=affine, slope=0.01),
             Conv3(channels, channels),
-            InstanceNorm(channels, affine=affine),
+            Norm(channels, affine=affine),
         )
         self.shortcut = nn.Sequential()
         if in_channels != channels:
-            self.shortcut.extend([Pointwise(in_channels, channels), InstanceNorm(channels, affine=affine)])
+            self.shortcut.extend([Pointwise(in_channels, channels), Norm(channels, affine=affine)])
 
     def forward(self, x: Tensor) -> Tensor:
         return F.leaky_relu(self.convolve(x) + self.shortcut(x), inplace=True)

@@ -1,10 +1,12 @@
 """DAF3D (section 2.3.2 of the segmentation paper): a ResNeXt pyramid under the deep-attention head."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from synovia.segmentation.networks.deep_attention import DeepAttentionHead
 from synovia.segmentation.networks.layers import Pointwise, scale_channels
+from synovia.segmentation.networks.norms import Norm
 
 # ResNeXt-50's stages, as (blocks, stride, dilation). Both of the last two apply within each frame only.
 STAGES = ((3, 1, 1), (4, 2, 1), (6, 1, 2), (3, 1, 2))
@@ -16,24 +18,21 @@ class ResNeXtBlock(nn.Module):
     def __init__(self, in_channels: int, channels: int, groups: int, stride: int, dilation: int) -> None:
         super().__init__()
         inner, spread = channels // 2, (1, dilation, dilation)
-        last_norm = nn.GroupNorm(groups, channels)
-        nn.init.constant_(
-            last_norm.weight, 0.1
-        )  # Near the identity at first, so that 16 blocks train as few.
+        last_norm = Norm(channels, groups)
+        # Near the identity at first, so that 16 blocks train as few.
+        last_norm.weight = nn.Parameter(torch.full((channels,), 0.1))
         self.stride = stride
         self.convolve = nn.Sequential(
             Pointwise(in_channels, inner),
-            nn.GroupNorm(groups, inner),
-            nn.ReLU(inplace=True),
+            Norm(inner, groups, slope=0),
             nn.Conv3d(inner, inner, 3, (1, stride, stride), spread, spread, groups, bias=False),
-            nn.GroupNorm(groups, inner),
-            nn.ReLU(inplace=True),
+            Norm(inner, groups, slope=0),
             Pointwise(inner, channels),
             last_norm,
         )
         self.shortcut = nn.Sequential()
         if in_channels != channels:
-            self.shortcut.extend([Pointwise(in_channels, channels), nn.GroupNorm(groups, channels)])
+            self.shortcut.extend([Pointwise(in_channels, channels), Norm(channels, groups)])
 
     def forward(self, x: Tensor) -> Tensor:
         kept = x.movedim(1, -1)[:, :, :: self.stride, :: self.stride].movedim(-1, 1) if self.stride > 1 else x
@@ -49,8 +48,7 @@ class ResNeXt(nn.Module):
         self.channels = [8 * groups * 2**stage for stage in range(len(STAGES))]
         self.stem = nn.Sequential(
             nn.Conv3d(1, 2 * groups, 7, stride=(1, 2, 2), padding=3, bias=False),
-            nn.GroupNorm(groups, 2 * groups),
-            nn.ReLU(inplace=True),
+            Norm(2 * groups, groups, slope=0),
             nn.MaxPool3d(3, stride=2, padding=1),
         )
         self.stages, in_channels = nn.ModuleList(), 2 * groups

@@ -4,39 +4,18 @@ It follows sections 2.3.2 and 2.3.6 of the segmentation paper and keeps their te
 pyramid gives single-layer features (SLF), and all of them together the multi-layer features (MLF).
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import torch
 from torch import Tensor, nn
 
 from synovia.segmentation.networks.layers import Conv3, Pointwise, logit_layer, scale_channels, upsample
+from synovia.segmentation.networks.norms import Norm
 
 ASPP_RATES = (1, 6, 12, 18)
 
 
-class PReLU(nn.PReLU):
-    """PReLU, with a faster backward pass on the CPU, where PyTorch's own is not vectorised."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return _CpuPReLU.apply(x, self.weight.to(x.dtype)) if x.is_cpu else super().forward(x)
-
-
-class _CpuPReLU(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, slope: Tensor) -> Tensor:
-        ctx.save_for_backward(x, slope)
-        return torch.prelu(x, slope)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
-        x, slope = ctx.saved_tensors
-        grad_x = torch.ops.aten.leaky_relu_backward(grad, x, slope.item(), False)
-        return grad_x, x.clamp(max=0).mul_(grad).sum()[None]
-
-
 def norm_and_prelu(channels: int) -> nn.Module:
-    return nn.Sequential(nn.GroupNorm(channels // 2, channels), PReLU())
+    return Norm(channels, groups=channels // 2, slope=0.25, learn_slope=True)
 
 
 def conv_block(channels: int, dilation: int = 1) -> nn.Sequential:
@@ -71,7 +50,10 @@ class AttentionModule(nn.Module):
 class DeepAttentionHead(nn.Module):
     """A feature pyramid, an attention module for each level, and atrous spatial pyramid pooling (ASPP)."""
 
-    def __init__(self, level_channels: Sequence[int], width: float) -> None:
+    def __init__(
+        self, level_channels: Sequence[int], width: float, predict: Callable[[int], nn.Module] = logit_layer
+    ) -> None:
+        """``predict`` builds the last layer, given the number of channels that it receives."""
         super().__init__()
         lateral = scale_channels(128, width)
         channels = 2 * scale_channels(32, width)  # Even, since each norm group is a pair of channels.
@@ -83,20 +65,23 @@ class DeepAttentionHead(nn.Module):
         self.merge_levels = Merge(all_levels, channels)
         self.aspp = nn.ModuleList(conv_block(channels, rate) for rate in ASPP_RATES)
         self.merge_rates = Merge(len(ASPP_RATES) * channels, channels)
-        self.predict = logit_layer(channels)
+        self.predict = predict(channels)
         self.predict_sides = nn.ModuleList(logit_layer(channels) for _ in range(2 * len(level_channels)))
 
-    def forward(self, levels: Sequence[Tensor], size: Sequence[int]) -> Tensor | tuple[Tensor, ...]:
+    def forward(
+        self, levels: Sequence[Tensor], size: Sequence[int], *details: Tensor
+    ) -> Tensor | tuple[Tensor, ...]:
         """Map a backbone's ``levels``, each (B, C, d, h, w) and the finest first, to logits (B, 1, *size).
 
         In training mode the logits of each level's SLF follow, then those of each attention module.
+        ``details`` go straight to the last layer.
         """
         slfs = self.single_layer_features(levels)
         mlf = self.to_mlf(*slfs)
         attentive = [attend(slf, mlf) for attend, slf in zip(self.attention, slfs, strict=True)]
         merged = self.merge_levels(*attentive)
         pooled = self.merge_rates(*(branch(merged) for branch in self.aspp))
-        logits = upsample(self.predict(pooled), size)
+        logits = upsample(self.predict(pooled, *details), size)
         if not self.training:
             return logits
         sides = (predict(x) for predict, x in zip(self.predict_sides, slfs + attentive, strict=True))

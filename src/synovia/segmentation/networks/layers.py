@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from synovia.segmentation.networks.winograd import TILE, count_tiles, winograd_convolution
 
 # The share of voxels that an untrained network calls foreground. Starting from a half, the first
 # hundreds of steps would go on learning that most of a scan is background.
@@ -33,11 +35,13 @@ class Conv3(nn.Conv3d):
         super().__init__(in_channels, out_channels, 3, padding=spread, dilation=spread, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        batch, channels, frames, rows, columns = x.shape
-        copied = channels * (frames + 27) * rows * columns
-        if x.is_cpu and x.requires_grad and copied > _MOST_VALUES and frames > 3:
-            return self._by_halves(x)
-        if not x.is_cpu or batch > 1 or frames < 4 or channels * frames * rows > _SLOW_KERNEL_LIMIT:
+        if not x.is_cpu:
+            return super().forward(x)
+        if self._suits_winograd(x):
+            out = winograd_convolution(x, self.weight, self.dilation[1])
+            return out if self.bias is None else out + self.bias.view(-1, 1, 1, 1)
+        batch, channels, frames, rows, _ = x.shape
+        if batch > 1 or frames < 4 or channels * frames * rows > _SLOW_KERNEL_LIMIT:
             return super().forward(x)
         # Two overlapping halves make a batch of two, which gets the fast kernel. They are cut with
         # the channels last, or the slices' gradients would come back in the default layout.
@@ -47,13 +51,18 @@ class Conv3(nn.Conv3d):
         front, _, back = joined.split([half, 2 + frames % 2, frames - half])
         return torch.cat([front, back])[None].movedim(-1, 1)
 
-    def _by_halves(self, x: Tensor) -> Tensor:
-        """Convolve the front and the back frames one after the other, each with a frame of overlap."""
-        half, x = x.shape[2] // 2, x.movedim(1, -1)
-        front, back = (
-            self.forward(part.movedim(-1, 1)).movedim(1, -1) for part in (x[:, : half + 1], x[:, half - 1 :])
-        )
-        return torch.cat([front[:, :-1], back[:, 1:]], dim=1).movedim(-1, 1)
+    def _suits_winograd(self, x: Tensor) -> bool:
+        """Its transforms pay off with enough channels, enough tiles and little padding."""
+        batch, channels, frames, rows, columns = x.shape
+        if x.element_size() < 4 or torch.is_autocast_enabled("cpu"):  # they would round too much
+            return False
+        if x.requires_grad and channels * (frames + 27) * rows * columns > _MOST_VALUES:
+            return True
+        tiles = count_tiles(x.shape[2:], self.dilation[1])
+        filled = frames * rows * columns / (tiles * TILE**3)
+        # The transforms' cost goes with the sum of the channels, and the saving with their product.
+        mean_channels = 2 * channels * self.out_channels / (channels + self.out_channels)
+        return batch * tiles >= 48 and filled * mean_channels >= (24 if x.requires_grad else 36)
 
 
 class Pointwise(nn.Linear):
@@ -70,11 +79,11 @@ class Pointwise(nn.Linear):
         size = max(x.shape[2:] for x in maps)
         weights = self.weight.split([x.shape[1] for x in maps], dim=1)
         biases = [self.bias, *[None] * (len(maps) - 1)]
-        first, *others = (
+        parts = (
             upsample(F.linear(x.movedim(1, -1), weight, bias).movedim(-1, 1), size)
             for x, weight, bias in zip(maps, weights, biases, strict=True)
         )
-        return sum(others, first)
+        return reduce(torch.add, parts)
 
 
 def logit_layer(channels: int) -> Pointwise:
@@ -94,7 +103,9 @@ def upsample(x: Tensor, size: Sequence[int]) -> Tensor:
     x = x.movedim(1, -1)
     for axis in (3, 2, 1):
         shape, wanted = x.shape, size[axis - 1]
-        if shape[axis] != wanted:
+        if shape[axis] > wanted:
+            x = x.narrow(axis, 0, wanted)
+        elif shape[axis] < wanted:
             matrix = _interpolation_matrix(shape[axis], wanted, x.device).to(x.dtype)
             lines = x.reshape(math.prod(shape[:axis]), shape[axis], -1)
             lines = lines[..., 0] @ matrix.T if lines.shape[-1] == 1 else matrix @ lines

@@ -32,11 +32,14 @@ class SwinEncoder(nn.Module):
     narrow encoder has fewer heads rather than starved ones: attention's cost goes with their number.
     """
 
-    def __init__(self, feature_size: int, window: int, width: float = 1.0) -> None:
+    def __init__(self, feature_size: int, window: int, width: float = 1.0, stem_channels: int = 0) -> None:
+        """With ``stem_channels``, the first stage is left out, and a stem's features are the input."""
         super().__init__()
         feature_size, heads = scale_channels(feature_size, width), max(1, round(3 * width))
-        self.channels = [feature_size * 2**stage for stage in range(STAGES)]
-        self.embeddings = nn.ModuleList([nn.Linear(8, feature_size), *map(patch_merging, self.channels[:-1])])
+        first = 1 if stem_channels else 0
+        self.channels = [feature_size * 2**stage for stage in range(first, STAGES)]
+        embed = nn.Linear(8 * (stem_channels or 1), self.channels[0])
+        self.embeddings = nn.ModuleList([embed, *map(patch_merging, self.channels[:-1])])
         self.stages = nn.ModuleList(
             nn.Sequential(
                 *(
@@ -44,7 +47,7 @@ class SwinEncoder(nn.Module):
                     for shift in (0, window // 2)
                 )
             )
-            for stage, channels in enumerate(self.channels)
+            for stage, channels in enumerate(self.channels, start=first)
         )
 
     def forward(self, volume: Tensor) -> list[Tensor]:

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from synovia.segmentation.networks.blocks import (
-    InstanceNorm,
     PlaceWeights,
     TransformerBlock,
     UpBlock,
     reduced,
 )
 from synovia.segmentation.networks.layers import Conv3, logit_layer, scale_channels
+from synovia.segmentation.networks.norms import Norm
 
 LAYERS = 12
 HEAD_CHANNELS = 64
@@ -22,11 +22,9 @@ HEAD_CHANNELS = 64
 def conv_block(in_channels: int, channels: int) -> nn.Sequential:
     return nn.Sequential(
         Conv3(in_channels, channels),
-        InstanceNorm(channels, affine=True),
-        nn.ReLU(inplace=True),
+        Norm(channels, slope=0),
         Conv3(channels, channels),
-        InstanceNorm(channels, affine=True),
-        nn.ReLU(inplace=True),
+        Norm(channels, slope=0),
     )
 
 

@@ -16,6 +16,7 @@ from synovia.segmentation.networks.blocks import (
     stack_patches,
 )
 from synovia.segmentation.networks.layers import Pointwise, logit_layer, scale_channels
+from synovia.segmentation.networks.norms import Norm
 
 PATCHES = ((2, 4, 4), HALF, HALF, HALF)  # What each stage makes one token of.
 PROJECTIONS = (64, 64, 64, 32)  # How many keys and values each stage's spatial attention keeps.
@@ -76,7 +77,7 @@ class Reduce(nn.Module):
         super().__init__()
         self.patch = patch
         self.embed = nn.Linear(patch[0] * patch[1] * patch[2] * in_channels, channels, bias=False)
-        self.norm = nn.GroupNorm(1, channels)
+        self.norm = Norm(channels, groups=1)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.norm(self.embed(stack_patches(x.movedim(1, -1), self.patch)).movedim(-1, 1))

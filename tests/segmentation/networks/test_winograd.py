@@ -1,0 +1,39 @@
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn import functional as F
+
+from synovia.segmentation.networks import winograd
+from synovia.segmentation.networks.layers import Conv3
+from synovia.segmentation.networks.winograd import winograd_convolution
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.tuples(*[st.integers(1, 26)] * 3), st.integers(1, 3), st.sampled_from([1, 1, 2, 6]))
+def test_outputs_and_gradients_are_those_of_a_direct_convolution(size, batch, dilation):
+    torch.manual_seed(0)
+    x = torch.randn(batch, 3, *size, dtype=torch.float64, requires_grad=True)
+    weight = torch.randn(2, 3, 3, 3, 3, dtype=torch.float64, requires_grad=True)
+    spread = (1, dilation, dilation)
+    found = winograd_convolution(x, weight, dilation)
+    expected = F.conv3d(x, weight, padding=spread, dilation=spread)
+    torch.testing.assert_close(found, expected)
+    upstream = torch.randn_like(expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y, [x, weight], upstream) for y in (found, expected)))
+
+
+def test_the_size_of_a_chunk_changes_nothing(monkeypatch):
+    torch.manual_seed(0)
+    x, weight = torch.randn(2, 2, 9, 22, 19).double(), torch.randn(3, 2, 3, 3, 3).double()
+    monkeypatch.setattr(winograd, "_VALUES_PER_CHUNK", 1)
+    for tiles in (1, 3, 7, 40):
+        monkeypatch.setattr(winograd, "_FEWEST_TILES", tiles)
+        torch.testing.assert_close(winograd_convolution(x, weight), F.conv3d(x, weight, padding=1))
+
+
+def test_a_wide_layer_takes_this_path_and_rounds_little():
+    torch.manual_seed(0)
+    layer, x = Conv3(64, 64), torch.randn(1, 64, 12, 16, 16).relu().requires_grad_()
+    assert layer._suits_winograd(x)
+    exact = F.conv3d(x.double(), layer.weight.double(), padding=1)
+    assert (layer(x) - exact).abs().max() < 3e-5 * exact.std()
