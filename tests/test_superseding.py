@@ -1,4 +1,4 @@
-"""A run folder through changes, kills and rivals. Folds are trained in this process, on the smallest study."""
+"""A run folder through changes, kills and rivals. Folds are trained in this process."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -251,6 +252,5 @@ def test_after_a_failed_job_the_book_is_still_built_and_leftovers_are_gone(own_s
 
 def test_the_inputs_hashes_are_recorded(trained):
     key = pd.read_csv(trained.splits_file("grading")).iloc[0]
-    with open(key["grey_file"], "rb") as view:
-        assert key["grey_sha256"] == hashlib.file_digest(view, "sha256").hexdigest()
+    assert key["grey_sha256"] == hashlib.sha256(Path(key["grey_file"]).read_bytes()).hexdigest()
     assert trained.record["packages"]["numpy"] == trained.record["versions"]["numpy"]

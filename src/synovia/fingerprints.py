@@ -125,7 +125,7 @@ def _analysis_files(layout: Layout, study: Study, half: Half) -> list[Path]:
 
 
 def _table_digest(table: pd.DataFrame) -> str:
-    return _digest(table.to_numpy().astype(str).tolist())
+    return _digest(table.to_csv(index=False, lineterminator="\n"))
 
 
 def _digest(value: object) -> str:

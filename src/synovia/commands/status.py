@@ -29,8 +29,8 @@ def status(run: RunFolder) -> None:
         print(half)
         for (model, state, detail), alike in groupby(of_half, lambda job: (job.model, job.state, job.detail)):
             folds = [job.fold for job in alike]
-            which = f"fold {folds[0]}" if len(folds) == 1 else f"folds {folds[0]}-{folds[-1]}"
-            start = f"  {model:{width}}  {which:11}  {state:7}  "
+            numbers = f"fold {folds[0]}" if len(folds) == 1 else f"folds {folds[0]}-{folds[-1]}"
+            start = f"  {model:{width}}  {numbers:11}  {state:7}  "
             print((start + indent(detail, " " * len(start)).lstrip()).rstrip())
 
     counts = Counter(job.state for job in jobs)
