@@ -7,33 +7,23 @@ from contextlib import suppress
 from synovia.errors import JobError
 from synovia.outputs import atomic
 from synovia.progress import Job
+from synovia.resources import advice_for
 from synovia.runs import FoldFiles, Run
 
-LESS_MEMORY = "Close other programs, or lower batch_size, size or width. On Slurm, ask for more mem."
-FULL_DISK = "The disk is full. Free some space, or move the run folder and name it with --out."
 SKIPPED = "Not tried, since two other folds of the model had failed."
-ADVICE = {
-    "No space left on device|quota exceeded": FULL_DISK,
-    "OutOfMemoryError|CUDA.*out of memory": (
-        "The GPU ran out of memory. Use a GPU that is free or larger, or lower batch_size, size or width."
-    ),
-    "MemoryError|allocate memory|bad_alloc": f"The machine ran out of memory. {LESS_MEMORY}",
-    "(?i)kernel died|killed by signal|oom.kill": (
-        f"The training was killed, most often for lack of memory. {LESS_MEMORY}"
-    ),
-}
-# These say what to do already.
-EXPLAINED = re.compile(r"(InputError|FloatingPointError): ")
+KILLED = (
+    "The training was killed, most often for lack of memory. Close other programs, or lower batch_size, "
+    "size or width. On Slurm, ask for more mem."
+)
 
 
 def explain(error: str) -> str:
     """Turn an error's name and text into advice. Equal faults get equal words, to be listed once."""
-    if explained := EXPLAINED.match(error):
-        return error[explained.end() :]
-    for symptom, advice in ADVICE.items():
-        if re.search(symptom, error):
-            return advice
-    return error
+    if ours := re.match("(InputError|JobError): ", error):
+        return error[ours.end() :]
+    if re.search("(?i)kernel died|oom.kill", error):
+        return KILLED
+    return advice_for(error) or error
 
 
 def record_failure(files: FoldFiles, advice: str) -> None:

@@ -7,10 +7,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 
 from synovia.errors import InputError, JobError
-from synovia.jobs.failures import FULL_DISK, SKIPPED, explain, is_hopeless, record_failure
+from synovia.jobs.failures import SKIPPED, explain, is_hopeless, record_failure
 from synovia.jobs.kernels import Kernel, execute, start_kernel
 from synovia.progress import Job, StudyProgress
 from synovia.project import PROJECT
+from synovia.resources import FULL_DISK
 from synovia.runs import Run
 
 NOTEBOOKS = PROJECT / "notebooks"

@@ -19,15 +19,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import submitit
-from filelock import FileLock
 from platformdirs import user_cache_path
 from submitit.core.utils import FailedJobError
 from submitit.helpers import Checkpointable, clean_env
 
 from synovia.errors import InputError, JobError
-from synovia.jobs.failures import FULL_DISK, explain, read_failure, record_failure
+from synovia.jobs.failures import explain, read_failure, record_failure
 from synovia.jobs.local import train_locally
 from synovia.progress import Job, StudyProgress, console
+from synovia.resources import FULL_DISK
 from synovia.runs import Run
 
 DEFAULT_MINUTES = 240
@@ -53,7 +53,8 @@ class SlurmTraining(Checkpointable):
     def __call__(self, run_dir: str, job: Job) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            train_locally(Run(run_dir), [job])
+            for advice in train_locally(Run(run_dir), [job]).values():
+                console.print(advice)  # to the log too, in case the run folder has no room for it
         except KeyboardInterrupt:
             # Slurm warns before it pre-empts. A job that left now would count as complete, not be requeued.
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -65,6 +66,8 @@ def train_on_slurm(run: Run, jobs: Sequence[Job], options: Sequence[str]) -> dic
     executor = _executor(run, parse_options(options))
     try:
         console.print(f"Training on Slurm, under the job name {_job_name(run)}")
+        if not any(re.search("gpu.*=|gres=", option) for option in options):
+            console.print("Warning: no GPU is asked for. Most clusters need --slurm gpus=1 to give one.")
         failures = _follow(run, jobs, executor)
     except KeyboardInterrupt:
         console.print(
@@ -147,7 +150,7 @@ def _submit(run: Run, jobs: Sequence[Job], executor: submitit.Executor) -> dict[
     ids = {}
     # A command that itself runs in a Slurm job must not pass that job's limits on, only the site's settings.
     site = {name: value for name, value in os.environ.items() if name.startswith(("SLURM_CONF", "SBATCH_"))}
-    with FileLock(_folder(run) / "submitting.lock"), clean_env():
+    with clean_env():
         os.environ.update(site)
         queue = queued(run)
         for job in jobs:
@@ -193,6 +196,8 @@ def _explain_loss(run: Run, slurm_id: str) -> str:
             f"{log.parent}. If so, set XDG_CACHE_HOME to a folder that they share."
         )
     text = log.read_text(encoding="utf-8", errors="replace")
+    if FULL_DISK in text:
+        return FULL_DISK
     if (advice := explain(text)) != text:
         return advice
     if "timed-out too many times" in text:
