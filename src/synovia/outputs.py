@@ -1,5 +1,6 @@
 """Write results whole or not at all, and keep them from replacing the user's files."""
 
+import re
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,9 @@ from pathlib import Path
 from synovia.errors import InputError, raise_problems
 
 PARTIAL = ".partial-"
+# Excel runs a cell that starts so, unless an apostrophe guards it.
+FORMULA_START = r"[=+\-@\t\r]"
+FORMULA_GUARD = re.compile(f"^'(?={FORMULA_START})")
 
 
 @contextmanager

@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from synovia.data.sheets import FORMULA_GUARD
 from synovia.errors import InputError
 from synovia.layout import FORMAT, FoldFiles, Layout, PicturesName, TableName
-from synovia.outputs import atomic
+from synovia.outputs import FORMULA_GUARD, atomic
 from synovia.settings import Half, Study
 from synovia.variants import Variant
 

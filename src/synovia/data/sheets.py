@@ -21,15 +21,13 @@ import pandas as pd
 from synovia.checks.listing import raise_folded
 from synovia.data.reading import reading
 from synovia.errors import InputError, raise_problems, suggest
-from synovia.outputs import atomic, writing
+from synovia.outputs import FORMULA_GUARD, FORMULA_START, atomic, writing
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 200_000, 16_384, 10_000_000
 MAX_BYTES = 500_000_000  # of a workbook, once unpacked
 _LONGEST_LINE = 1_000_000
 _LAST_EXCEL_ROW = 1_048_576
 _HEADER_SEARCH_ROWS = 50
-_FORMULA_START = r"[=+\-@\t\r]"
-FORMULA_GUARD = re.compile(f"^'(?={_FORMULA_START})")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?%?", re.IGNORECASE)
 _PADDING = re.compile(r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$")
 
@@ -143,7 +141,7 @@ def write_sheet(table: pd.DataFrame, path: Path) -> None:
     """Write a CSV for Excel. Text that it would run as a formula gets an apostrophe in front."""
 
     def as_text(cell: object) -> object:
-        if isinstance(cell, str) and re.match(_FORMULA_START + ".", cell) and not _NUMBER.fullmatch(cell):
+        if isinstance(cell, str) and re.match(FORMULA_START + ".", cell) and not _NUMBER.fullmatch(cell):
             return f"'{cell}"
         return cell
 
