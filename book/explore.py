@@ -32,7 +32,7 @@ explorer.show()
 # : Look at the scan and its reference label before you blame the models.
 #
 # *All folds* averages the folds' predictions for a held-out case, as the headline does. A validation case is
-# only ever shown with the one fold that did not train on it, and its score is a little optimistic, since
+# only ever shown with the one fold that did not train on it, and its score is a little optimistic if
 # those cases chose the epoch.
 #
 # To stay small enough to send, the book holds reduced pictures of a few cases at most. With the run folder

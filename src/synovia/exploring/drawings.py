@@ -20,9 +20,9 @@ def png(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def frame_figure(panel: figures.Arrays, model: str) -> Figure:
+def frame_figure(panel: figures.Arrays) -> Figure:
     """One frame of a sweep with its outlines, as ``figures.scans`` takes them."""
-    figure = figures.scans({"Dashed: reference. Solid: predicted.": panel}, model)
+    figure = figures.scans({"Dashed: reference. Solid: predicted.": panel})
     figure.set_size_inches(PANEL_INCHES, PANEL_INCHES)
     figure.axes[0].images[0].set_clim(0, 255)
     return figure
@@ -30,8 +30,8 @@ def frame_figure(panel: figures.Arrays, model: str) -> Figure:
 
 def view_figure(run: Run, view: pd.Series) -> Figure:
     """A view's pictures as the model takes them in."""
-    grey, doppler, has_doppler, aspect = load_prepared(run, view["prepared"], [*INPUTS, "aspect"])
-    pictures = {"Grey-scale": grey} | ({"Power Doppler": doppler} if has_doppler else {})
-    return figures.scans(
-        {name: {"image": picture.transpose(1, 2, 0), "aspect": aspect} for name, picture in pictures.items()}
-    )
+    names = [*INPUTS, "aspect", "width_mm"]
+    arrays = dict(zip(names, load_prepared(run, view["prepared"], names), strict=True))
+    titles = {"grey": "Grey-scale"} | ({"doppler": "Power Doppler"} if view["has_doppler"] else {})
+    arrays |= {kind: arrays[kind].transpose(1, 2, 0) for kind in titles}
+    return figures.scans({title: figures.view_panel(arrays, kind) for kind, title in titles.items()})

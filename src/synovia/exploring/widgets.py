@@ -121,7 +121,7 @@ class FoldExplorer(widgets.VBox):
             case = self._read_case(self.case.value)
             panel = {name: volume[self.frame.value - 1] for name, volume in self._sweep.items()}
             panel |= {"aspect": np.array(case.aspect), "width_mm": np.array(case.width_mm)}
-            self.picture.value = png(frame_figure(panel, self.model.value))
+            self.picture.value = png(frame_figure(panel))
 
     def _result(self, row: pd.Series) -> str:
         if self.half.value == "grading":

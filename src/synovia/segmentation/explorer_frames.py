@@ -12,7 +12,7 @@ from synovia.segmentation.cohort import read_case
 from synovia.segmentation.prediction import FoldSegmenters
 from synovia.segmentation.preparation import Grid
 
-WORST_SHOWN, FOLDS_SHOWN = 3, 6
+WORST_SHOWN, FOLDS_SHOWN = 4, 6
 MOST_FRAMES, LONGEST_SIDE, JPEG_QUALITY = 16, 192, 80
 
 
@@ -25,8 +25,7 @@ class UprightCase:
         self.scan, mask = read_case(files.at[case, "image_file"], files.at[case, "mask_file"], settings)
         self.reference = self.grid.upright(mask, self.scan)
         self.aspect = self.grid.pixel_aspect(self.scan)
-        spacing = self.scan.reoriented(self.grid.orientation).spacing_mm
-        self.width_mm = (spacing[self.grid.axes[2]] or np.nan) * self.reference.shape[2]
+        self.width_mm = self.grid.steps_mm(self.scan)[2] * self.reference.shape[2]
 
     def frames(self, numbers: np.ndarray) -> np.ndarray:
         """Those frames as uint8, under one grey scale so that scrolling does not flicker."""
@@ -59,19 +58,25 @@ def save_explorer_frames(run: Run) -> None:
 
 
 def _shown_cases(run: Run) -> dict[str, list[int]]:
-    """The worst few, median and best test cases and each fold's worst, with the folds that may see each."""
+    """The cases to save, with the folds that may outline each.
 
-    def ranked(scores: pd.DataFrame, column: str) -> pd.Index:
-        compared = scores[scores["model"].isin(run.compared("segmentation"))]
-        return compared.groupby("case")[column].mean().sort_values(kind="stable").index
+    They are the test cases that the best network, then any, ranks lowest; the median and the best test case;
+    and each fold's worst validation case.
+    """
+
+    def by_network(scores: pd.DataFrame, column: str) -> pd.DataFrame:
+        return scores.pivot(index="case", columns="model", values=column)[run.compared("segmentation")]
 
     folds = list(run.study.folds("segmentation"))
-    tested = ranked(run.test("segmentation").query("split == 'test'"), "scan_dice")
+    dice = by_network(run.test("segmentation").query("split == 'test'"), "scan_dice")
+    ranked = dice.mean(axis=1).sort_values(kind="stable").index
+    lowest = dice.rank(method="first").min(axis=1)[ranked].sort_values(kind="stable").index
+    worst = list(dict.fromkeys([dice[run.best_model("segmentation")].idxmin(), *lowest]))[:WORST_SHOWN]
+    shown = {case: [0, *folds] for case in [*worst, ranked[len(ranked) // 2], ranked[-1]]}
     validated = run.validation("segmentation").query("checkpoint == 'best'")
-    shown = {case: [0, *folds] for case in [*tested[:WORST_SHOWN], tested[len(tested) // 2], tested[-1]]}
-    return shown | {
-        ranked(validated[validated["fold"] == fold], "dice")[0]: [fold] for fold in folds[:FOLDS_SHOWN]
-    }
+    for fold in folds[:FOLDS_SHOWN]:
+        shown[by_network(validated[validated["fold"] == fold], "dice").mean(axis=1).idxmin()] = [fold]
+    return shown
 
 
 def _small_case(case: UprightCase) -> dict[str, np.ndarray]:

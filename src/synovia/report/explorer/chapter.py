@@ -3,6 +3,7 @@
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
@@ -59,14 +60,12 @@ class Explorer:
     def _worst(self, half: Half) -> str:
         best = self.run.best_model(half)
         worst = self.scores[half].query("model == @best and fold == 0 and split == 'test'").iloc[0]
-        name, case = label(best), worst["case"]
+        start = f"the worst test {self.cohorts[half].noun} for {label(best)} is {worst['case']}"
         if half == "segmentation":
-            return f"{name} outlines no test volume worse than {case} (Dice {number(worst.score)})"
+            return f"{start} (Dice {number(worst.score)})"
         if not worst.distance:
-            return f"{name} grades every test view as the reference does"
-        return (
-            f"{name} errs on no test view further than on {case} (grade {worst.predicted} for {worst.grade})"
-        )
+            return f"{label(best)} grades every test view as the reference does"
+        return f"{start} (graded {worst.predicted}, where the reference is {worst.grade})"
 
     def _spread(self, half: Half) -> str:
         best, name = self.run.best_model(half), SCORE_NAMES[half].replace("Quadratic", "quadratic")
@@ -115,6 +114,6 @@ def _model(half: Half, model: str, history: pd.DataFrame, scores: pd.DataFrame) 
 
 
 def _listed(rows: pd.DataFrame) -> list[list[Any]]:
-    """Rows for JSON, which has no NaN."""
-    rows = rows.round(DIGITS)
+    """Rows for JSON, which has neither NaN nor infinity."""
+    rows = rows.round(DIGITS).replace([np.inf, -np.inf], np.nan)
     return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()

@@ -186,22 +186,24 @@ function showCase() {
 }
 
 /** A box in the scan's true proportions, which stretches the part `viewBox` of `parts` to fit. */
-function panel({ heightOverWidth }, name, viewBox, parts, note) {
+function panel({ heightOverWidth }, name, viewBox, parts, ...notes) {
   const style = `aspect-ratio: ${1 / heightOverWidth}; max-width: ${TALLEST_PICTURE_REM / heightOverWidth}rem`;
   const drawing = svg("svg", { viewBox, preserveAspectRatio: "none", role: "img", "aria-label": name }, ...parts);
-  return html("div", { style }, drawing, note);
+  return html("div", { style }, drawing, ...notes);
 }
 
 function showView(picture) {
   const panels = picture.urls.map((href, index) => {
     const kind = ["Grey-scale", "Power Doppler"][index];
     const image = svg("image", { href, width: 1, height: 1, preserveAspectRatio: "none" });
-    return panel(picture, kind, "0 0 1 1", [image], html("span", { class: "explorer-kind" }, kind));
+    const scale = index === 0 ? scaleBar(picture.widthMm) : ""; // only the grey picture's is known
+    return panel(picture, kind, "0 0 1 1", [image], html("span", { class: "explorer-kind" }, kind), scale);
   });
   find(".explorer-picture").replaceChildren(...panels);
 }
 
 function scaleBar(widthMm) {
+  if (!widthMm) return "";
   const length = Number(roundLength(widthMm / 3).toPrecision(1));
   return html("span", { class: "explorer-scale", style: `width: ${(100 * length) / widthMm}%` }, `${length} mm`);
 }
@@ -217,7 +219,7 @@ function showFrame() {
     .map(([kind, key]) => svg("path", { class: kind, d: outlines[key][index] }));
   const parts = [svg("image", strip), ...paths];
   find(".explorer-picture").replaceChildren(
-    panel(picture, name, `0 0 ${width} ${height}`, parts, widthMm ? scaleBar(widthMm) : ""),
+    panel(picture, name, `0 0 ${width} ${height}`, parts, scaleBar(widthMm)),
   );
   slider.setAttribute("aria-valuetext", name);
   const filledIn = drawn && !drawn.includes(numbers[index]) ? "; its reference is model-labelled" : "";

@@ -12,7 +12,7 @@ from PIL import Image
 from synovia.runs import Run
 
 STEPS_PER_PIXEL = 2  # an outline runs between pixels, so its corners lie on halves
-STRAIGHTENING = 0.9  # steps: a path may stray by less than half a pixel
+STRAIGHTENING = 0.7  # steps: just too little to cross a pixel's centre
 
 
 def sweeps(run: Run) -> dict[str, Any]:
@@ -49,6 +49,7 @@ def views(run: Run) -> dict[str, Any]:
         case: {
             "urls": [_url(_jpeg(arrays[kind])) for kind in ("grey", "doppler") if kind in arrays],
             "heightOverWidth": float(arrays["aspect"]) * arrays["grey"].shape[0] / arrays["grey"].shape[1],
+            "widthMm": float(np.nan_to_num(arrays.get("width_mm", 0))),
         }
         for case, arrays in groups.items()
     }
