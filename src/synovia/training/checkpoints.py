@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from synovia.outputs import atomic
@@ -58,8 +58,7 @@ class Checkpoint:
             moments = state.optimiser.state.get(weight, {})
             tensors |= {f"{kind}/{name}": _packed(moment) for kind, moment in moments.items()}
         plain = {"rows": state.rows, "best_epoch": state.best_epoch, "scaler": state.scaler.state_dict()}
-        with atomic(self.path) as partial:
-            save_file(tensors, partial, {name: json.dumps(value) for name, value in plain.items()})
+        write_tensors(tensors, self.path, {name: json.dumps(value) for name, value in plain.items()})
 
     def restore(self) -> None:
         """Put the state back as it was last saved, if it ever was."""
@@ -96,6 +95,12 @@ class Checkpoint:
         if kind != "step":
             return torch.empty_like(weight).copy_(saved)
         return saved.to(weight.device) if self.state.optimiser.defaults.get("fused") else saved
+
+
+def write_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
+    """safetensors' own writer makes a file that colleagues cannot read, and leaves another if killed."""
+    with atomic(path) as partial:
+        partial.write_bytes(save(tensors, metadata))
 
 
 def _packed(tensor: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import nn
 
 from synovia.environment import describe_environment
@@ -23,6 +23,7 @@ from synovia.resources import explaining_exhaustion
 from synovia.runs import FoldFiles, Run, write_table
 from synovia.segmentation.networks.recomputing import recompute_activations
 from synovia.settings import Half, Training
+from synovia.training.checkpoints import write_tensors
 from synovia.training.loop import Task, Trainer
 
 # (run, model, training cases, validation cases) -> Task
@@ -111,8 +112,7 @@ def _train(trainer: Trainer, files: FoldFiles, codes: pd.Series) -> None:
         table.assign(checkpoint=name, case=codes.to_numpy())
         for name, table in (("best", best), ("last", last))
     ]
-    with atomic(files.weights) as unfinished:
-        save_file(best_weights, unfinished)
+    write_tensors(best_weights, files.weights)
     write_table(pd.concat(rows), files.validation)
     write_table(history, files.history)
 
