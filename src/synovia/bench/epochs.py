@@ -63,7 +63,7 @@ def time_epochs(plan: Plan) -> Iterator[Row]:
                 bare.inference()
                 if plan.on_gpu:
                     epoch()  # starts the loader's workers
-                calls = [epoch, partial(_one_round, bare)]
+                calls: list[Call] = [epoch, partial(_one_round, bare)]
                 whole, by_round = interleave(calls, 1 if plan.on_gpu else plan.repeats, plan.device)
                 yield {
                     "network": name,
@@ -122,7 +122,7 @@ class PlainLoop:
         backbone: Any = timm.create_model(**BACKBONES[BACKBONE], num_classes=0)
         head = nn.Linear(2 * backbone.num_features, len(GRADES))
         self.network = nn.Sequential(backbone, head).to(device)
-        self.network.to(memory_format=layout)  # type: ignore[call-overload]
+        self.network.to(memory_format=layout)
         self.optimiser = torch.optim.AdamW(self.network.parameters(), lr=1e-4, fused=True)
         self.scaler = torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
         on_gpu = device.type == "cuda"

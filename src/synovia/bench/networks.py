@@ -124,5 +124,5 @@ def _build(name: str, size: Size, layout: str, dtype: torch.dtype, device: torch
     from synovia.bench.peers import BUILDERS, peer_loss
 
     memory_format = LAYOUTS[layout]
-    network = BUILDERS[name]().to(memory_format=memory_format)  # type: ignore[call-overload]
+    network = BUILDERS[name]().to(memory_format=memory_format)
     return Bare(network, peer_loss, volume.to(memory_format=memory_format), dtype)

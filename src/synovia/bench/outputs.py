@@ -53,7 +53,7 @@ def unsettle(network: nn.Module) -> None:
     """Fresh norms and position biases are too near 1 and 0 to show a mix-up."""
     for name, weight in network.named_parameters():
         if "norm" in name or "table" in name or ".adn." in name:
-            weight += 0.3 * torch.randn_like(weight)
+            weight.add_(0.3 * torch.randn_like(weight))
 
 
 def swin_encoder_weights(tensors: Weights) -> dict[str, Tensor]:

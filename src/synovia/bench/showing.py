@@ -18,13 +18,15 @@ def print_tables(results: Results) -> None:
     console = Console(markup=False, highlight=False)
     if not console.is_terminal:
         console.width = 150  # A log is not as narrow as Rich supposes.
-    for table in tables([results]):
-        columns = (rich.table.Column(heading, overflow="fold") for heading in table.rows)
+    for title, note, rows in tables([results]):
+        if results["device"] == "cpu":  # It is float32 throughout, and a terminal is narrow.
+            rows = rows.drop(columns="Precision", errors="ignore")
+        columns = (rich.table.Column(heading, overflow="fold") for heading in rows)
         shown = rich.table.Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for row in table.rows.itertuples(index=False):
+        for row in rows.itertuples(index=False):
             shown.add_row(*row)
-        console.print(table.title, style="bold")
-        console.print(table.note, shown)
+        console.print(title, style="bold")
+        console.print(note, shown)
     console.print(provenance([results]))
 
 

@@ -79,7 +79,7 @@ def _find_a_share(network: nn.Module, volume: torch.Tensor, share: float) -> Non
     prior = math.log(FOREGROUND_PRIOR / (1 - FOREGROUND_PRIOR))
     for weight in network.parameters():
         if (weight == prior).all():
-            weight -= threshold
+            weight.sub_(threshold)
 
 
 def _time_study(plan: Plan, folder: Path) -> Iterator[Row]:
@@ -109,7 +109,7 @@ def _time_study(plan: Plan, folder: Path) -> Iterator[Row]:
 def _command(*arguments: object) -> None:
     """Run a command in a process of its own, so that its start-up counts."""
     done = subprocess.run(
-        [sys.executable, "-m", "synovia", *map(str, arguments)],
+        [sys.executable, "-P", "-m", "synovia", *map(str, arguments)],
         capture_output=True,
         text=True,
         errors="replace",

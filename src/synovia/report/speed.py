@@ -84,4 +84,7 @@ def _headline(runs: Sequence[Results]) -> str:
     ]
     if not claims:
         return ""
-    return f"On one {machine(runs)}, our SwinDAF3D {' and '.join(claims)} of {name('monai_swin_unetr')}."
+    return (
+        f"On one {machine(runs)}, with volumes of {sides(rows[0]['size'])}, "
+        f"our SwinDAF3D {' and '.join(claims)} of {name('monai_swin_unetr')}."
+    )

@@ -91,9 +91,12 @@ def read_runs(path: Path) -> list[Results]:
     if not path.exists():
         return []
     try:
-        return [run | {"hardware": run["hardware"]} for run in json.loads(path.read_bytes())["runs"]]
+        runs = json.loads(path.read_bytes())["runs"]
+        if not all({"command", "hardware"} <= set(run) for run in runs):
+            raise ValueError
     except (OSError, ValueError, LookupError, TypeError):
         raise InputError(f"{path} is not a file of benchmark results. Choose another --out.") from None
+    return runs
 
 
 def recorded_runs(machine: str) -> list[Results]:

@@ -82,7 +82,7 @@ def tables(runs: Sequence[Results]) -> Iterator[Table]:
         ),
         "outputs": (
             "The same outputs",
-            f"The largest difference between float32 logits, with the same weights. Goal: {TOLERANCE:.0e}.",
+            f"The largest difference between float32 logits, with the same weights. Goal: {TOLERANCE:g}.",
             _output,
         ),
         "inference": ("Predicting one volume", f"{spread} {nominal}", lambda row: _network(row, passes=1)),
