@@ -83,7 +83,10 @@ def upset_each_job(out: Path, upsets: dict[Path, str]) -> None:
         process.suspend()
         upsets[folder] = upset
         minutes = int((time.time() - process.create_time()) // 60 + 2)
-        shell(command.format(id=process.environ()["SLURM_JOB_ID"], minutes=minutes))
+        slurm_id = process.environ()["SLURM_JOB_ID"]
+        shell(command.format(id=slurm_id, minutes=minutes))
+        wait_until(lambda process=process: not process.is_running())
+        shell(f"scontrol update JobId={slurm_id} TimeLimit=30")  # so that the next attempt can finish
 
 
 def compare(scratch: Path) -> None:
@@ -113,7 +116,7 @@ def compare(scratch: Path) -> None:
     assert submitted == len(study.jobs())
     for job in study.jobs():
         files = there.fold(*job)
-        resumed = re.findall(r"Resuming after epoch \d+", files.notebook.read_text())
+        resumed = set(re.findall(r"Resuming after epoch \d+", files.notebook.read_text()))
         same = files.weights.read_bytes() == here.fold(*job).weights.read_bytes()
         attempts = len(json.loads(files.attempts.read_bytes()))
         print(f"{job}: {upsets[files.folder]}, {attempts} attempts, {resumed}, same weights: {same}")
