@@ -29,6 +29,7 @@ sphinx:
     html_math_renderer: mathml
     html_copy_source: false
     html_show_copyright: false
+    html_context: {default_mode: auto}  # without it, the theme logs an error in the browser
     html_theme_options:
       home_page_in_toc: true
       navbar_persistent: []  # a second search box, in a bar of its own

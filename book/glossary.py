@@ -98,7 +98,8 @@
 # : The share of the two surfaces, $S_A$ and $S_B$, that lies within a tolerance $\tau$ of the other. With $d$
 #   the distance from a point to a surface:
 #
-#   $$\frac{\left|\{a \in S_A : d(a, S_B) \leq \tau\}\right| + \left|\{b \in S_B : d(b, S_A) \leq \tau\}\right|}
+#   $$\frac{\left|\{a \in S_A : d(a, S_B) \leq \tau\}\right|
+#     + \left|\{b \in S_B : d(b, S_A) \leq \tau\}\right|}
 #     {\left|S_A\right| + \left|S_B\right|}$$
 #
 # HD95

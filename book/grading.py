@@ -4,7 +4,7 @@
 # %%
 from synovia.report import figures, page, provenance
 from synovia.report.book import shown_run
-from synovia.report.grading import performance
+from synovia.report.grading import performance, protocol
 from synovia.report.grading.results import GradingResults
 from synovia.report.style import label
 
@@ -55,7 +55,8 @@ performance.show_roc(results)
 #
 # The model's *confidence* is the probability that it gives its own answer. If it is well calibrated, then
 # of the views on which it is 80% sure, 80% are right, and the marks below lie on the diagonal. These
-# are the networks' own probabilities, as in the paper; [a later chapter](grading_confidence.py) adjusts them.
+# are the networks' own probabilities, as in the paper; [a later chapter](grading_confidence.py) adjusts
+# them.
 
 # %%
 page.say(performance.calibration(results))
@@ -136,9 +137,14 @@ page.table(
 # BCE is binary cross-entropy, $w_y$ is the weight of grade $y$, and $\lambda$ is the setting
 # `ordinal_weight`, which is 0.5 in the paper.
 #
-# [Our choices](#choices), where the paper is silent, have a page of their own, and [the methods](manuscript.py)
-# say what this run did.
-#
+# [Our choices](#choices), where the paper is silent, have a page of their own, and
+# [the methods](manuscript.py) say what this run did.
+
+# %%
+if own_head := protocol.head(run):
+    page.say("This run's model is our own.", own_head)
+
+# %% [markdown]
 # ## How was this run made?
 
 # %%

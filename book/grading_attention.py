@@ -34,6 +34,10 @@ attention.show_maps()
 # A map answers one question: what raised the score $s$ of the grade that the model gave, against the mean
 # of the four grades' scores? It is averaged over the model's folds.
 #
+# Our attentive head, in the `best` recipe
+# : The model adds up one number for each cell of the picture, so the map is those very numbers, where they
+#   favour the grade. The two methods below are for the paper's models.
+#
 # Swin Transformer
 # : In each head, patch $i$ pays attention $A_{ij}$ to patch $j$. Raw attention is much the same whatever the
 #   grade, so we weight it by its effect on $s$, and add up what each patch receives over the heads and blocks

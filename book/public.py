@@ -13,8 +13,8 @@ page.answer(
 )
 
 # %% [markdown]
-# These scores come with Synovia, and nothing on this page depends on this run. They show that the methods
-# learn from real images. They do not say how well a synovium would be outlined or graded.
+# These scores come with Synovia, and nothing on this page depends on this run. They test the methods on
+# real images, but do not say how well a synovium would be outlined or graded.
 #
 # The `paper` recipe is each paper's method, and the `best` recipe is our own, which sets itself up from the
 # data. The runs were cut down to fit a machine with no GPU, so they judge short trainings of small models,

@@ -78,8 +78,8 @@ show_sensitivity(results)
 # [A later chapter](segmentation_paper.py) recomputes its statistics.
 #
 # These tables score this run the paper's way, so they differ a little from those above. Every volume counts
-# once, and only the fold with the highest validation Dice goes on to the test set. The best epochs' fold
-# scores are optimistic; their test scores are not, since the test set picked nothing.
+# once, and only the fold with the highest validation Dice goes on to the test set. Fold scores from a best
+# epoch are optimistic; their test scores are not, since the test set picked nothing.
 
 # %%
 FoldTable(results).show()
@@ -87,10 +87,10 @@ FoldTable(results).show()
 # %% [markdown]
 # ## What was the protocol?
 #
-# Each volume is brought to the network's grid, and a network gives every voxel a probability of lying inside the
-# outline. In training, the volumes are varied at random (*augmented*), so that the network cannot learn
-# them by heart. [The labels' chapter](segmentation_labels.py) shows the reference outlines, and what a crop
-# cuts from them.
+# Each volume is brought to the network's grid, and a network gives every voxel a probability of lying
+# inside the outline. In training, the volumes are varied at random (*augmented*), so that the network cannot
+# learn them by heart. [The labels' chapter](segmentation_labels.py) shows the reference outlines, and what a
+# crop cuts from them.
 
 # %%
 page.table(

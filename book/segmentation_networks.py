@@ -115,7 +115,7 @@ networks.show_diagram("swindaf3d")
 # voxels enters as eight channels and leaves as eight answers, so no detail is thrown away. Its skip
 # connections are added rather than joined. The time that this saves goes into more training.
 #
-# No numbers can be quoted for these two. [The public data sets](public.py) hold the scores that we measured.
+# No numbers can be quoted for these two. [The public data sets](public.py) are their fairest test.
 #
 # ## What does each cost?
 #

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # What follows from the paper's own table?
+# # What follows from the segmentation paper's own table?
 
 # %%
 from synovia.report import page

@@ -4,8 +4,8 @@
     python measure/public_scores.py salivary best RUN_OF_SEED_0 RUN_OF_SEED_1
     python measure/public_scores.py hippocampus nnunet RUN --dice nnunet.csv
 
-The chapter sets the label 'best' against 'paper', and 'nnunet' against both. It finds swindaf3d_fast under any
-label. A file given with --dice has the columns case (RUN's study code, or the image's file name) and dice.
+The chapter sets the label 'best' against 'paper', and 'nnunet' against both. It finds swindaf3d_fast under
+any label. A file given with --dice has the columns case (RUN's study code, or the image's name) and dice.
 """
 
 import json

@@ -38,7 +38,7 @@ def test_a_tuned_variant_that_gives_the_headline_is_the_one_explained(
     picture, mask = np.zeros((3, 8, 8), np.uint8), np.eye(8, dtype=bool)
     run.cache.mkdir()
     arrays = {"grey": picture, "doppler": picture, "has_doppler": False, "aspect": 1, "mask": mask}
-    np.savez(run.prepared_file(run.cases("grading")["prepared"][0]), **arrays)
+    np.savez(run.prepared_file(run.cases("grading")["prepared"][0]), **arrays, width_mm=np.nan)
 
     def graders(_, model):
         """The tuned model looks at the mask alone, and the main one everywhere else."""

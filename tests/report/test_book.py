@@ -1,4 +1,4 @@
-"""Real builds. Each takes a while, so the tests share two."""
+"""Real builds. Each takes a while, so most tests share two."""
 
 import html
 import os
@@ -8,15 +8,32 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
 
-from synovia.errors import InputError, JobError
+from synovia.errors import JobError
 from synovia.project import PROJECT
-from synovia.report.book import build_book, shown_run
+from synovia.report.book import build_book
+from synovia.report.quoted import read_quoted
 from synovia.runs import Run
 
 AWKWARD = "<script>alert(1)</script> $x$ *a* {{ 7*7 }}"
 PRIVATE = "kept-private"
+SEARCH_PAGES = {"genindex", "search"}
+FAULTS_ON_PAGE = """() => {
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    const overflows = (element) => element.scrollWidth > element.clientWidth + 1;
+    const prose = all(".bd-article :is(p, dd, li, td)").map((element) => element.innerText);
+    return [
+        overflows(document.documentElement) && "the page scrolls sideways",
+        all("math").some((formula) => !formula.getBoundingClientRect().height) && "a formula is empty",
+        all("math").some((formula) => formula.textContent.includes("\\")) && "a formula is not understood",
+        ...prose.filter((text) => /\\$\\$|\bnan\b| object at 0x|<[a-z]+>/.test(text)),
+        ...all(innerWidth > 1000 ? ".scrolls" : "none").filter(overflows).map((box) => box.parentNode.id),
+    ].filter(Boolean);
+}"""
 
 
 def copy_sources(folder):
@@ -48,20 +65,21 @@ def listing(folder):
 
 
 @pytest.fixture(scope="module")
-def phantom_book(tmp_path_factory, make_run):
-    """Both halves on phantoms, from ``build_book``, in place of an older book."""
-    run = make_run(tmp_path_factory.mktemp("my résultats"), external_patients=5)
+def phantom_book(tmp_path_factory):
+    """The reference results, from ``build_book``, in place of an older book."""
+    folder = tmp_path_factory.mktemp("my résultats")
+    run = Run(shutil.copytree(PROJECT / "data" / "reference", folder / "run"))
     run.book.mkdir()
     (run.book / "older.html").touch()
-    sources = listing(PROJECT / "book")
+    sources = listing(PROJECT / "book") | listing(PROJECT / "data")
     assert build_book(run) == run.book / "index.html"
-    assert listing(PROJECT / "book") == sources
+    assert listing(PROJECT / "book") | listing(PROJECT / "data") == sources
     return run.book
 
 
 @pytest.fixture(scope="module")
 def users_book(tmp_path_factory, make_run, phantom_book):
-    """A user's study with one half, one fold and one test patient, built over the book of another run."""
+    """A user's study with one half, network, fold and test patient, built over the book of another run."""
     folder = copy_sources(tmp_path_factory.mktemp(PRIVATE))
     shutil.copytree(phantom_book, folder / "_build" / "html")
     changes = [f"segmentation.sheet={folder / PRIVATE}.csv", f"segmentation.columns.patient={PRIVATE}"]
@@ -69,6 +87,7 @@ def users_book(tmp_path_factory, make_run, phantom_book):
         folder / "run",
         *changes,
         "segmentation.folds=1",
+        "segmentation.networks=unet3d",
         "grading=null",
         source=AWKWARD,
         test_patients=1,
@@ -82,14 +101,17 @@ def users_book(tmp_path_factory, make_run, phantom_book):
 
 def test_a_book_has_its_chapters_and_nothing_older(phantom_book):
     chapters = {path.stem for path in (PROJECT / "book").glob("*.py")}
-    assert set(pages(phantom_book)) == chapters - {"evaluation"} | {"genindex", "search"}
+    assert set(pages(phantom_book)) == chapters - {"evaluation", "unfinished"} | SEARCH_PAGES
     assert not list(phantom_book.parent.glob(".book-*"))
 
 
 def test_the_first_page_gives_the_findings_and_their_limits(phantom_book):
     first = pages(phantom_book)["index"]
-    dice = Run(phantom_book.parent).test("segmentation").query("model == 'swindaf3d'")["scan_dice"].mean()
-    assert f"On phantoms, the mean Dice of SwinDAF3D is {dice:.3f} (95% interval" in first
+    run = Run(phantom_book.parent)
+    cases = run.test("segmentation").loc[lambda rows: rows["model"] == run.best_model("segmentation")]
+    assert f"is {cases.groupby('patient')['scan_dice'].mean().mean():.3f} (95% interval" in first
+    answer = re.search('class="answer"><strong>(.*?)</strong>', pages(phantom_book)["grading_errors"])[1]
+    assert answer in first
     assert "no evidence about patients" in first
     assert "not a medical device" in first
     assert "<image" in first
@@ -105,14 +127,78 @@ def test_code_is_folded_and_formulas_need_no_network(phantom_book):
 
 def test_no_link_is_dead(phantom_book, users_book):
     for book in (phantom_book, users_book):
-        links = {link for text in pages(book).values() for link in re.findall(r'href="([\w-]+\.html)', text)}
-        assert links
-        assert [link for link in links if not (book / link).exists()] == []
+        found = pages(book)
+        for name in found.keys() - SEARCH_PAGES:
+            for file, anchor in re.findall(r'<a [^>]*href="([\w./-]*)#?([\w-]*)"', found[name]):
+                target = book / (file or f"{name}.html")
+                assert target.is_file(), (name, file)
+                assert not anchor or f'id="{anchor}"' in found[target.stem], (name, file, anchor)
+
+
+def test_the_map_leads_from_every_table_and_figure_of_the_papers_to_its_counterpart(phantom_book):
+    found, items = pages(phantom_book), read_quoted("exhibits")
+    numbered = items["item"].str.extract(r"(.* \d+)")[0].groupby(items["half"]).nunique()
+    assert numbered.to_dict() == {"segmentation": 4 + 11, "grading": 4 + 4 + 2}
+    rows = re.findall(r'<tr class="">(.*?)</tr>', found["papers"])
+    for item, row in zip(items.itertuples(), rows, strict=True):
+        links = re.findall(r'href="(\w+)\.html#([\w-]+)"', row)
+        assert links or item.item == "Figure 4f", item  # nobody has reviewed the phantoms' errors
+        for chapter, anchor in links:
+            caption = re.search(f'(?s)id="{anchor}".*?<figcaption>(.*?)</figcaption>', found[chapter])[1]
+            assert item.cited in caption
+
+
+def test_the_map_says_what_a_run_lacks(users_book):
+    papers = pages(users_book)["papers"]
+    assert "This run has no grading half" in papers
+    assert "Not in this run: it takes feature_sizes or windows" in papers
+
+
+def test_every_table_and_figure_is_a_download_beside_itself_and_on_one_page(phantom_book):
+    found, folder = pages(phantom_book), phantom_book / "downloads"
+    for text in found.values():
+        names = re.findall(r'<figure class="exhibit" id="([\w-]+)"', text)
+        assert len(names) == text.count('<figure class="exhibit"')
+        for name in names:
+            for ending in ("csv", "tex") if name.startswith("table") else ("png", "pdf"):
+                assert all(f"downloads/{name}.{ending}" in each for each in (text, found["downloads"]))
+    assert {round(Image.open(file).info["dpi"][0]) for file in folder.glob("*.png")} == {300}
+    assert all(len(pd.read_csv(file)) for file in folder.glob("*.csv"))
+    assert [file.name for file in folder.glob("*.tex") if not file.read_bytes().isascii()] == []
+
+
+def test_every_page_works_in_a_browser_with_no_network(phantom_book):
+    faults = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(offline=True)
+        tab.on("requestfailed", lambda request: faults.append(request.url))
+        tab.on("pageerror", lambda error: faults.append((tab.url, error)))
+        tab.on("console", lambda line: line.type == "error" and faults.append((tab.url, line.text)))
+        for file in sorted(phantom_book.glob("*.html")):
+            tab.set_viewport_size({"width": 1200, "height": 800})
+            tab.goto(file.as_uri())
+            faults += [(file.name, "desktop", fault) for fault in tab.evaluate(FAULTS_ON_PAGE)]
+            tab.set_viewport_size({"width": 375, "height": 800})
+            faults += [(file.name, "phone", fault) for fault in tab.evaluate(FAULTS_ON_PAGE)]
+    assert faults == []
 
 
 def test_chapters_that_a_run_has_nothing_for_are_gone(users_book):
     segmentation = {path.stem for path in (PROJECT / "book").glob("segmentation*.py")}
-    assert set(pages(users_book)) == {"index", "cohort", "genindex", "search"} | segmentation
+    shared = {
+        "index",
+        "cohort",
+        "explore",
+        "public",
+        "speed",
+        "manuscript",
+        "downloads",
+        "papers",
+        "glossary",
+    }
+    assert set(pages(users_book)) == shared | segmentation | SEARCH_PAGES
+    assert "Quadratic κ" not in pages(users_book)["glossary"]
     assert "On phantoms" not in pages(users_book)["index"]
 
 
@@ -142,7 +228,7 @@ def test_a_rebuild_shows_changed_results_though_no_source_changed(tmp_path, make
     (folder / "book" / "_toc.yml").write_text("root: index")
     (folder / "book" / "index.py").write_text(
         "# %% [markdown]\n# # Source\n\n# %%\n"
-        "from synovia.report.book import shown_run\n\nprint(shown_run().source('grading'))\n"
+        "from synovia.report import book, page\n\npage.say(book.shown_run().source('grading'))\n"
     )
     for source in ("Earlier", "Later"):
         shutil.rmtree(folder / "run", ignore_errors=True)
@@ -158,21 +244,25 @@ def test_a_folder_that_is_not_a_run_fails_without_a_traceback(tmp_path):
     assert "Traceback" not in build.stderr
 
 
-def test_an_unfinished_run_is_refused(tmp_path, make_run, monkeypatch):
-    run = make_run(tmp_path)
+def test_the_book_of_an_unfinished_run_says_what_is_missing_and_gives_no_score(tmp_path, make_run):
+    run = make_run(tmp_path, "grading=null", source="Ward 7")
+    shutil.rmtree(run.fold("segmentation", "swindaf3d", 2).folder)
+    for network in ("unet3d", "swindaf3d"):
+        run.test_file("segmentation", network).unlink()
     run.write_record(run.record | {"finished": False})
-    monkeypatch.setenv("SYNOVIA_RUN", str(tmp_path))
-    with pytest.raises(InputError, match="unfinished"):
-        shown_run()
+    found = pages(build_book(Run(tmp_path)).parent)
+    assert set(found) == {"index", "cohort", "downloads", "glossary"} | SEARCH_PAGES
+    assert "unfinished, with 3 of 4 trainings done" in found["index"]
+    assert "Dice" not in found["index"] + found["cohort"]
 
 
-def test_a_cell_that_raises_fails_the_build_with_its_error(tmp_path, make_run):
-    run = make_run(tmp_path)
+def test_a_cell_that_raises_fails_the_build_with_a_short_message(tmp_path, make_run):
+    run = make_run(tmp_path, "grading=null", source="Ward 7")
     run.book.mkdir()
     run.cases_file("segmentation").unlink()
     with pytest.raises(JobError, match=r"(?s)cohort\.py failed.*FileNotFoundError.*cases\.csv") as failure:
         build_book(run)
-    assert "\x1b" not in str(failure.value)
+    assert len(str(failure.value).splitlines()) == 3
     assert not run.book.exists()
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from synovia.report import figures, page
+from synovia.report import figures, first_page, page
 from synovia.report.cohort import Cohort
 from synovia.report.segmentation.results import SegmentationResults
 from synovia.runs import write_groups
@@ -40,12 +40,25 @@ def test_one_test_case_with_an_empty_prediction_is_drawn(tmp_path, make_run, sho
     run = make_run(tmp_path, "segmentation.networks=unet3d")
     case, arrays = run.outlines("unet3d").popitem()
     write_groups({case: arrays | {"prediction": np.zeros((32, 32), bool)}}, run.outlines_file("unet3d"))
-    SegmentationResults(run).show_outlines()
+    first_page.show_picture([SegmentationResults(run)])
     assert f"Only case: {case}" in shown[0]
 
 
 def test_show_scans_turns_a_users_pictures_on(tmp_path, make_run, shown):
     run = make_run(tmp_path, "show_scans=true", source="Ward 7")
-    SegmentationResults(run).show_outlines()
+    first_page.show_picture([SegmentationResults(run)])
     Cohort(run, "grading").show_examples()
     assert [html.count("<image") for html in shown] == [3, 8]
+
+
+@pytest.mark.parametrize(("width_mm", "length"), [(38.0, 5), (40.0, 10), (3.0, 0.5), (150.0, 20)])
+def test_a_scale_bar_is_as_long_as_it_says(width_mm, length):
+    (axes,) = figures.scans({"S001": {"image": np.eye(20, 40), "width_mm": np.array(width_mm)}}).axes
+    (bar,) = axes.lines
+    pixels = (bar.get_transform() - axes.transData).transform(bar.get_xydata())[:, 0]
+    assert np.ptp(pixels) * width_mm / 40 == pytest.approx(length)
+    assert axes.texts[0].get_text() == f"{length} mm"
+
+
+def test_an_unknown_spacing_has_no_scale_bar():
+    assert not figures.scans({"S001": {"image": np.eye(4), "width_mm": np.array(np.nan)}}).axes[0].lines

@@ -23,6 +23,7 @@ CATEGORIES = {
 MEASURES = {"age": "Age, years", "reference_mm3": "Outlined volume, mm³"}
 PATIENT_TRAITS = ["age", "sex", "diagnosis"]
 MOST_CATEGORIES = 8
+FEWEST_FOR_AGES = 3  # patients; the quartiles of fewer would give their own ages away
 OTHERS, NOT_RECORDED, SEVERAL = "All others", "Not recorded", "More than one"
 
 
@@ -170,6 +171,8 @@ class Cohort:
         rows = []
         for column, values in traits.items():
             columns = [values[part.index] for part in parts.values()]
+            if column == "age":
+                columns = [each if each.count() >= FEWEST_FOR_AGES else each[:0] for each in columns]
             block = _measure(columns) if column in MEASURES else _categories(columns)
             name = (CATEGORIES | MEASURES)[column]
             rows += [["" if index else name, *row] for index, row in enumerate(block)]
@@ -202,7 +205,7 @@ def _measure(parts: list[pd.Series]) -> list[list[str]]:
 
 
 def _share(member: pd.Series) -> str:
-    return f"{member.sum():,} ({member.mean():.0%})"
+    return f"{member.sum():,} ({member.mean():.0%})" if len(member) else "–"
 
 
 def _filled(template: str, *values: float) -> str:

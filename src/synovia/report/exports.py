@@ -9,7 +9,7 @@ import matplotlib
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from pylatexenc.latexencode import UnicodeToLatexEncoder
+from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
 from synovia.data.sheets import write_sheet
 
@@ -28,7 +28,10 @@ LATEX_TABLE = r"""%% Needs \usepackage{amsmath, amssymb, booktabs, graphicx} and
 \end{table}
 """
 
-_latex = UnicodeToLatexEncoder(unknown_char_warning=False).unicode_to_latex
+_STAR = UnicodeToLatexConversionRule(RULE_DICT, {ord("★"): r"\ensuremath{\bigstar}"})
+_latex = UnicodeToLatexEncoder(
+    conversion_rules=[_STAR, "defaults"], unknown_char_warning=False
+).unicode_to_latex
 
 
 def write_table(rows: pd.DataFrame, caption: str, stem: Path) -> None:
@@ -39,7 +42,7 @@ def write_table(rows: pd.DataFrame, caption: str, stem: Path) -> None:
     write_sheet(pd.DataFrame(numbers, columns=headings), stem.with_suffix(".csv"))
 
     is_long = [max(map(len, column)) > WRAPPED for column in zip(headings, *cells, strict=True)]
-    columns = "".join(r"p{0.4\linewidth}" if long else "l" for long in is_long)
+    columns = "".join(rf"p{{{0.7 / sum(is_long):.2f}\linewidth}}" if long else "l" for long in is_long)
     latex = LATEX_TABLE % (_escaped(caption), columns, _row(headings), "".join(map(_row, cells)))
     stem.with_suffix(".tex").write_text(latex, "utf-8")
 

@@ -34,12 +34,11 @@ def has_chapter(run: Run, chapter: str) -> bool:
     """Whether a run has anything for a chapter."""
     if chapter.startswith(tuple(half for half in HALVES if half not in run.study.halves)):
         return False
-    if not all(half in run.record and run.cases_file(half).exists() for half in run.study.halves):
+    is_prepared = all(half in run.record and run.cases_file(half).exists() for half in run.study.halves)
+    if not run.record["finished"] and not (is_prepared and chapter in UNFINISHED_CHAPTERS):
         return False
     if chapter == "phantoms" and all(run.source(half) != PHANTOMS for half in run.study.halves):
         return False
-    if not run.record["finished"]:
-        return chapter in UNFINISHED_CHAPTERS
     return chapter in EVALUATION_CHAPTERS if run.trained_on else chapter != "evaluation"
 
 

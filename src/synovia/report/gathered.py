@@ -57,7 +57,7 @@ def map_finding(halves: list[Half]) -> str:
     items = pd.concat(map(counterparts, halves))
     papers = "the two papers" if len(halves) > 1 else f"the {halves[0]} paper"
     return (
-        f"Of the {len(items)} tables, figures and groups of panels in {papers}, "
+        f"Of {len(items)} entries for the tables and figures of {papers}, "
         f"{items['exhibits'].map(bool).sum()} have a counterpart in this book."
     )
 

@@ -87,7 +87,7 @@ class Methods:
             f"Training ran for {'up to ' * bool(settings.patience)}{counted(settings.epochs, 'epoch')} in "
             f"batches of {settings.batch_size}, using {OPTIMISERS[settings.optimiser]}.",
             _learning_rate(settings),
-            f"It stopped early after {counted(settings.patience, 'epoch')} without a lower validation loss."
+            f"It was set to stop after {counted(settings.patience, 'epoch')} with no fall in validation loss."
             if settings.patience
             else "",
             self.protocol.augmentation(self.run),

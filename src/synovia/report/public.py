@@ -36,7 +36,7 @@ class PublicResults:
         return f"On {self.source.title}, the test {self.score} is {listed(scores)}."
 
     def gaps(self) -> dict[tuple[str, str], dict[str, Estimate]]:
-        """For each pair of contenders and each set: one's score minus the other's, on the cases they share."""
+        """By pair of contenders and by set: one's score minus the other's, on the cases they share."""
         pairs = {
             (CONTENDERS[first], CONTENDERS[second]): (self.chosen[first], self.chosen[second])
             for first, second in PAIRS

@@ -38,5 +38,5 @@ def read_scores(name: str) -> dict[str, pd.DataFrame]:
 
 
 def read_facts(name: str, label: str) -> list[dict[str, Any]]:
-    """For each run of a label: its ``seed``, a ``note`` and, if it is Synovia's, ``recipe`` and ``settings``."""
+    """Each run's ``seed`` and ``note`` and, if it is Synovia's, its ``recipe`` and ``settings``."""
     return json.loads((FOLDER / name / f"{label}.json").read_bytes())

@@ -123,8 +123,9 @@ class Results(ABC):
                 "speaks of a fold's best epoch, it means that one, and its score is not optimistic."
             )
         return (
-            f"Each fold keeps the weights of its best epoch, the one with the highest validation {self.tracked}. "
-            "Scoring that epoch on the cases that picked it is optimistic, so the last epoch stands beside it."
+            f"Each fold keeps the weights of its best epoch, the one with the highest validation "
+            f"{self.tracked}. Scoring that epoch on the cases that picked it is optimistic, so the last "
+            "epoch stands beside it."
         )
 
     def validation_table(self) -> pd.DataFrame:

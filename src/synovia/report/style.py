@@ -26,6 +26,7 @@ MODELS = {
     "resnet50": ("ResNet-50", BLUE),
     "densenet121": ("DenseNet-121", TEAL),
     "efficientnet_b0": ("EfficientNet-B0", MAGENTA),
+    "dinov2_s": ("DINOv2-S", PURPLE),
 }
 SPARE_COLOURS = (CYAN, RED, GREY)  # no named backbone has these
 

@@ -6,6 +6,10 @@ from synovia.runs import Run
 from synovia.stats import RESAMPLES
 
 TASK = "Grades a 2D view from 0 to 3, and gives a probability for each grade."
+FUSION = {
+    "linear": "their features were joined; a learned stand-in replaced a missing Doppler picture",
+    "attentive": "their scores were added; a missing Doppler picture added nothing",
+}
 EXPERIMENTS = {
     "ordinal_weight": "the ordinal weight",
     "inputs": "each picture alone",
@@ -21,9 +25,21 @@ def preparation(run: Run) -> list[str]:
     )
     return [
         f"Pictures were {cleaned}resized to {settings.size} × {settings.size} pixels.",
-        "One backbone read a view's grey-scale and Doppler pictures, and their features were joined; a "
-        "learned stand-in replaced a missing Doppler picture." * run.record["grading"]["fused"],
+        f"One backbone read a view's grey-scale and Doppler pictures, and {FUSION[settings.head]}."
+        * run.record["grading"]["fused"],
     ]
+
+
+def head(run: Run) -> str:
+    """How a model differs from the paper's, if it does."""
+    if run.study.grading_settings.head != "attentive":
+        return ""
+    return (
+        "In place of the paper's last layer, an attention head weighed the features of each cell of a "
+        "picture, from the backbone's middle layers, and added them up to one severity score. "
+        "The grades' probabilities followed from that score (an adjacent-categories model). "
+        "Only the head was trained."
+    )
 
 
 def models(run: Run) -> list[str]:
@@ -34,14 +50,17 @@ def models(run: Run) -> list[str]:
     frozen = f", with the first {counted(settings.frozen_stages, 'stage')} frozen" * bool(
         settings.frozen_stages
     )
+    if settings.head == "attentive":
+        frozen = ", which stayed frozen"
     ordinal = f", plus a cumulative ordinal term with weight λ = {settings.ordinal_weight:g}"
     experiments = [EXPERIMENTS[name] for name in run.study.experiments("grading")]
     first_fold = ", on the first fold only" * (settings.experiment_folds == "first" and settings.folds > 1)
     return [
-        f"We trained {listed(map(label, settings.backbones))}, starting from {start}{frozen}.",
+        f"We used {listed(map(label, settings.backbones))}, starting from {start}{frozen}.",
+        head(run),
         "The loss was cross-entropy, weighted by the inverse of each grade's frequency"
         f"{ordinal * bool(settings.ordinal_weight)}.",
-        f"Further trainings of {label(settings.backbones[0])} examined {listed(experiments)}{first_fold}."
+        f"Further trainings with {label(settings.backbones[0])} examined {listed(experiments)}{first_fold}."
         if experiments
         else "",
     ]
@@ -50,8 +69,9 @@ def models(run: Run) -> list[str]:
 def augmentation(run: Run) -> str:
     dropout = run.study.grading_settings.doppler_dropout
     dropped = f", and {dropout:.0%} of Doppler pictures were dropped at random"
+    crops = "random crops and " * (run.study.grading_settings.head == "linear")
     return (
-        "Views were augmented with random crops and left-right flips"
+        f"Views were augmented with {crops}left-right flips"
         f"{dropped * bool(dropout and run.record['grading']['fused'])}."
     )
 

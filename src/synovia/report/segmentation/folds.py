@@ -127,10 +127,12 @@ class FoldTable:
 
     def _ours(self, model: str, column: str) -> dict[str, dict[str, float]]:
         sources = {}
-        for checkpoint, source in CHECKPOINTS.items():
+        kept = "last" if self.results.keeps_last else "best"
+        for checkpoint in dict.fromkeys([kept, "last"]):
+            source = CHECKPOINTS[checkpoint]
             scores = self.scores[checkpoint][column][model]
             sources[source] = {f"fold {fold}": score for fold, score in scores.items()}
             sources[source] |= {"mean": scores.mean()} | ({"std": scores.std()} if len(scores) > 1 else {})
         best_fold = self.scores["best"]["dice"][model].idxmax()
-        sources[CHECKPOINTS["best"]]["test"] = self.test.loc[(model, best_fold), column]
+        sources[CHECKPOINTS[kept]]["test"] = self.test.loc[(model, best_fold), column]
         return sources

@@ -79,7 +79,7 @@ def protocol_table(cohort: Cohort) -> pd.DataFrame:
             f"{folds}, over {cohort.size(cohort.splits[SPLITS['development']])}",
             "6 folds, over 72 volumes",
         ),
-        ("Training", f"Up to {counted(settings.epochs, 'epoch')}", "50 epochs"),
+        ("Training", "Up to " * bool(settings.patience) + counted(settings.epochs, "epoch"), "50 epochs"),
         ("Test set", cohort.size(cohort.splits[SPLITS["test"]]), "30 volumes"),
         (
             "Model tested",

@@ -144,8 +144,8 @@ class SegmentationResults(Results):
         first, *others = self.run.study.models(self.half)
         rule = "the networks' mean Dice" if others else f"the Dice of {label(first)}"
         return (
-            f"{subject} (solid blue) and the reference (dashed yellow), in test volumes ranked by {rule}. Each "
-            "picture is the frame with the largest reference outline; Dice is for the whole volume. "
+            f"{subject} (solid blue) and the reference (dashed yellow), in test volumes ranked by {rule}. "
+            "Each picture is the frame with the largest reference outline; Dice is for the whole volume. "
             f"{self.cohort.credit}"
         )
 
