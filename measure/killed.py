@@ -22,7 +22,7 @@ from safetensors.numpy import load_file
 
 STUDY = [
     "tiny",
-    "--set=segmentation={networks: [unet3d, swindaf3d], width: 0.25, epochs: 4, schedule: cosine}",
+    "--set=segmentation={networks: [unet3d, swindaf3d], width: 0.25, epochs: 6, schedule: cosine}",
     "--set=grading={backbones: [test_efficientnet], frozen_stages: 0, epochs: 6, learning_rate: 0.003}",
 ]
 STAGES = ["training", "preparing", "testing", "training", "analysing", "training"]  # kills are dealt in turn

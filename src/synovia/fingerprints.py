@@ -24,7 +24,7 @@ CHOOSING_MODELS = {
     "metadata", "experiment_folds",
 }  # fmt: skip
 SEEN_IN_THE_CASES = {"test_share", "external_share", "folds", "densify", "slices", "auto"}
-ONLY_FOR_TESTING = {"tolerance_mm"}
+ONLY_FOR_TESTING = {"tolerance_mm", "test_shift"}
 ONLY_IF_THE_NETWORK_TAKES_THEM = {"feature_size", "window", "levels"}
 DESCRIPTIVE_FACTS = {"source", "split_from_sheet", "sparse_rows", "chosen", "sheet_sha256"}
 

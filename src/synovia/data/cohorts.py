@@ -30,7 +30,7 @@ Arrays = dict[str, Any]
 ALL_HELD_OUT = {"test_share": 1, "external_share": 0}  # the settings for a cohort that is only scored
 TRAITS = [*TEXT_TRAITS, "age", "frequency_mhz"]
 SCAN_COLUMNS: dict[Half, list[str]] = {"segmentation": ["image"], "grading": ["grey", "doppler"]}
-_CACHE_FORMAT = 1  # part of each prepared case's key; raise it when the cached arrays change
+_CACHE_FORMAT = 2  # part of each prepared case's key; raise it when the cached arrays change
 
 
 def read_study_sheet(path: Path, settings: Training, *, required: list[str], optional: list[str]) -> Sheet:
