@@ -14,7 +14,7 @@ from synovia.checks.listing import raise_together
 from synovia.data.cohorts import readable_cases
 from synovia.devices import describe_hardware
 from synovia.errors import InputError
-from synovia.grading.model import build_backbone, freeze_stages
+from synovia.grading.model import assemble_grader, build_backbone
 from synovia.preparing import describe_cohort, read_cohorts
 from synovia.progress import console
 from synovia.runs import Layout
@@ -70,7 +70,7 @@ def _check_model(study: Study, half: Half, name: str) -> None:
         build_backbone(name, settings.weights, settings.size)
     with torch.device("meta"):
         if isinstance(settings, Grading):
-            freeze_stages(build_backbone(name, "random", settings.size), settings.frozen_stages)
+            assemble_grader(name, settings, "random", fused=False)
         else:
             build_study_network(name, settings)
 

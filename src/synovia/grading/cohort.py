@@ -22,7 +22,8 @@ from synovia.data.cohorts import (
 from synovia.data.images import read_image
 from synovia.data.sheets import Sheet
 from synovia.errors import InputError
-from synovia.grading.model import build_backbone, freeze_stages
+from synovia.grading.model import assemble_grader
+from synovia.grading.planning import choose_settings
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
 from synovia.runs import METADATA_PREFIX, Groups, Layout
 from synovia.settings import Grading
@@ -31,14 +32,14 @@ from synovia.settings import Grading
 def check_models(settings: Grading) -> None:
     """Fetch the pretrained weights and try each backbone now, rather than fail after hours of training."""
     for name in settings.backbones:
-        backbone = build_backbone(name, settings.weights, settings.size).eval().requires_grad_(False)
-        freeze_stages(backbone, settings.frozen_stages)
+        grader = assemble_grader(name, settings, settings.weights, fused=False).eval().requires_grad_(False)
+        picture = torch.zeros(1, 3, settings.size, settings.size, dtype=torch.uint8)
         try:
-            backbone(torch.zeros(1, 3, settings.size, settings.size))
+            grader(picture, picture, torch.tensor([False]))
         except (RuntimeError, AssertionError, ValueError) as error:
             raise InputError(
                 f"{name} cannot take pictures of size {settings.size} ({error}). Set grading.size to the "
-                f"size that it was made for, {backbone.pretrained_cfg['input_size'][-1]}."
+                f"size that it was made for, {grader.backbone.pretrained_cfg['input_size'][-1]}."
             ) from error
 
 
@@ -63,7 +64,10 @@ def read_cohort(
     _review_cohort(cases, sheet, settings, problems)
     conclude(sheet, problems)
 
-    facts["fused"] = bool(cases.query("split == 'development'")["has_doppler"].any())
+    development = cases.query("split == 'development'")
+    facts["fused"] = bool(development["has_doppler"].any())
+    if settings.auto and len(development):
+        facts["chosen"] = choose_settings(development["fold"], settings)
     cases = cases.astype({"grade": int}).drop(columns="date", errors="ignore")
     return cases.join(files.add_suffix("_file")), facts
 
@@ -136,8 +140,9 @@ def examples(cases: pd.DataFrame, layout: Layout) -> Groups:
     """The first two views of each grade."""
     pictures = {}
     for case in cases.groupby("grade").head(2).sort_values("grade", kind="stable").itertuples():
-        grey, doppler, has_doppler, aspect = load_prepared(layout, case.prepared, [*INPUTS, "aspect"])
-        pictures[case.case] = {"grey": grey.transpose(1, 2, 0), "aspect": aspect}
+        names = [*INPUTS, "aspect", "width_mm"]
+        grey, doppler, has_doppler, aspect, width_mm = load_prepared(layout, case.prepared, names)
+        pictures[case.case] = {"grey": grey.transpose(1, 2, 0), "aspect": aspect, "width_mm": width_mm}
         if has_doppler:
             pictures[case.case]["doppler"] = doppler.transpose(1, 2, 0)
     return pictures

@@ -1,4 +1,4 @@
-"""Where a grader looked: attention maps for Swin Transformers, and Grad-CAM for other backbones."""
+"""Where a grader looked: an attentive head's own cells, a Swin Transformer's attention, or Grad-CAM."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,16 +10,28 @@ from timm.models.swin_transformer import SwinTransformer
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synovia.grading.attentive import AttentiveGrader
 from synovia.grading.model import Grader
 
 Seen = dict[nn.Module, tuple[Tensor, Tensor]]  # each watched layer's input and output
 
 
-def explain(grader: Grader, inputs: Sequence[Tensor], grades: Tensor) -> Tensor:
+def explain(grader: Grader | AttentiveGrader, inputs: Sequence[Tensor], grades: Tensor) -> Tensor:
     """The evidence for ``grades`` (B,) in each view's grey-scale and Doppler picture: (B, 2, H, W).
 
     A view's two maps sum to 1 together, or to 0 if nothing speaks for the grade.
     """
+    if isinstance(grader, AttentiveGrader):
+        # A low grade's logit falls as the score rises, so its evidence is what pulls the score down.
+        evidence = grader.parts(*inputs).detach() * grader.steps[grades, None, None, None]
+        maps = F.interpolate(evidence.relu(), grader.size, mode="bilinear")
+    else:
+        maps = _traced_back(grader, inputs, grades)
+    return maps / maps.sum(dim=(1, 2, 3), keepdim=True).clamp_min(1e-30)
+
+
+def _traced_back(grader: Grader, inputs: Sequence[Tensor], grades: Tensor) -> Tensor:
+    """The evidence (B, 2, H, W), found by gradients."""
     grey, doppler, has_doppler = inputs
     backbone: Any = grader.backbone
     if isinstance(backbone, SwinTransformer):
@@ -46,7 +58,7 @@ def explain(grader: Grader, inputs: Sequence[Tensor], grades: Tensor) -> Tensor:
     maps = torch.stack([by_picture[: len(grey)], torch.zeros_like(by_picture[: len(grey)])], dim=1)
     if len(by_picture) > len(grey):
         maps[has_doppler, 1] = by_picture[len(grey) :]
-    return maps / maps.sum(dim=(1, 2, 3), keepdim=True).clamp_min(1e-30)
+    return maps
 
 
 def _attention_received(blocks: list[Any], seen: Seen, evidence: Tensor) -> list[Tensor]:

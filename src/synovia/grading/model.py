@@ -9,9 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from synovia.errors import InputError, suggest
+from synovia.grading.attentive import AttentiveGrader
 from synovia.grading.metadata import encode_metadata
 from synovia.grading.metrics import GRADES
 from synovia.runs import Run
+from synovia.settings import Grading
 from synovia.variants import Variant
 
 BACKBONES: dict[str, dict[str, Any]] = {
@@ -19,22 +21,40 @@ BACKBONES: dict[str, dict[str, Any]] = {
     "resnet50": {"model_name": "resnet50.a1_in1k"},
     "densenet121": {"model_name": "densenet121.ra_in1k"},
     "efficientnet_b0": {"model_name": "efficientnet_b0.ra_in1k"},
+    "dinov2_s": {
+        "model_name": "vit_small_patch14_dinov2.lvd142m",
+        "dynamic_img_size": True,
+        "dynamic_img_pad": True,
+    },
 }
 METADATA_FEATURES = 32
 
 Weights = Literal["pretrained", "random"] | Path
 
 
-def build_grader(run: Run, model: str, weights: Weights) -> "Grader":
+def build_grader(run: Run, model: str, weights: Weights) -> "Grader | AttentiveGrader":
     """The grader that a run trains under the name ``model``."""
     variant = Variant.parse(model)
     has_metadata = variant.experiment == "metadata"
-    return Grader(
-        build_backbone(variant.architecture, weights, run.study.grading_settings.size),
+    return assemble_grader(
+        variant.architecture,
+        run.study.grading_settings,
+        weights,
         fused=run.record["grading"]["fused"] and variant.experiment != "inputs",
         lesion_crop=variant.experiment == "lesion_crop",
         metadata=encode_metadata(run.cases("grading")).shape[1] if has_metadata else 0,
     )
+
+
+def assemble_grader(
+    name: str, settings: Grading, weights: Weights, **inputs: Any
+) -> "Grader | AttentiveGrader":
+    """The backbone ``name`` under the study's head, frozen as far as it says. ``inputs`` go to the grader."""
+    backbone = build_backbone(name, weights, settings.size)
+    if settings.head == "attentive":
+        return AttentiveGrader(backbone, settings.size, **inputs)
+    freeze_stages(backbone, settings.frozen_stages)
+    return Grader(backbone, **inputs)
 
 
 def build_backbone(name: str, weights: Weights, size: int = 224) -> Any:

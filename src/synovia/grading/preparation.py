@@ -39,8 +39,8 @@ def prepare_view(
 ) -> dict[str, np.ndarray]:
     """The grader's ``INPUTS``: two uint8 pictures (3, size, size), and whether the second one is real.
 
-    With them come ``aspect``, the height over the width of a pixel of the squared picture; ``mask``
-    (size, size), empty if there is none; and ``lesion`` (3, size, size), the box around the mask.
+    With them come ``aspect``, the height over the width of a pixel of the squared picture; its ``width_mm``,
+    or NaN; ``mask`` (size, size), empty if there is none; and ``lesion`` (3, size, size), the box around it.
     """
     picture = read(grey)
     pixels = picture.pixels
@@ -66,6 +66,7 @@ def prepare_view(
         squares["doppler"] = _finish(square, square, clean)
     return squares | {
         "aspect": np.array(picture.aspect * pixels.shape[0] / pixels.shape[1]),
+        "width_mm": np.array(picture.spacing_mm[1] * pixels.shape[1] if picture.spacing_mm else np.nan),
         "has_doppler": np.array(doppler is not None),
         "mask": _square_outline(outline, size) if mask else np.zeros((size, size), bool),
     }

@@ -1,35 +1,52 @@
 """What the training loop needs to know about grading."""
 
+from collections.abc import Callable
 from functools import partial
+from math import ceil
 
 import numpy as np
 import pandas as pd
 import torch
 
 from synovia.devices import choose_device
+from synovia.grading.attentive import AttentiveGrader
 from synovia.grading.losses import class_weights, grading_loss
 from synovia.grading.metrics import prediction_table, quadratic_kappa
-from synovia.grading.model import build_grader, freeze_stages
-from synovia.grading.views import Views
+from synovia.grading.model import build_grader
+from synovia.grading.views import CellViews, Views
 from synovia.runs import Run
 from synovia.training import Task
 from synovia.variants import Variant
+
+MOST_SAMPLED = 128  # views, which settle a mean and a spread
 
 
 def grading_task(run: Run, model: str, training: pd.DataFrame, validation: pd.DataFrame) -> Task:
     settings = run.study.grading_settings.model_copy(update=Variant.parse(model).changes)
     network = build_grader(run, model, settings.weights)
-    freeze_stages(network.backbone, settings.frozen_stages)
+    views: Callable[..., Views] = Views
+    if isinstance(network, AttentiveGrader):
+        views = partial(CellViews, network.to(choose_device()))
+        network.standardise_like(_sample_cells(views(run, model, training)).to(choose_device()))
     weights = class_weights(training["grade"].to_numpy()).to(choose_device())
     return Task(
         network=network,
-        training_set=Views(run, model, training, for_training=True),
-        validation_set=Views(run, model, validation),
+        training_set=views(run, model, training, for_training=True),
+        validation_set=views(run, model, validation),
         loss=partial(grading_loss, weights=weights, ordinal_weight=settings.ordinal_weight),
         summarise=lambda logits, grades: torch.stack([grades, logits.argmax(dim=1)], dim=1),
         score=epoch_kappa,
         tabulate=lambda logits, _: prediction_table(logits.softmax(dim=1).cpu().numpy()),
     )
+
+
+def _sample_cells(views: Views) -> torch.Tensor:
+    """The cells (pictures, 2, side, side, C) of evenly spaced views, with their Doppler pictures."""
+    sample = []
+    for index in range(0, len(views), ceil(len(views) / MOST_SAMPLED)):
+        grey, doppler, has_doppler, *_ = views.inputs(index)
+        sample += [grey, doppler] if has_doppler else [grey]
+    return torch.stack(sample)
 
 
 def epoch_kappa(pairs: np.ndarray) -> float:

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, Field
 from synovia.settings.common import Listed, Names, OrdinalWeight, Training, distinct
 from synovia.variants import Variant, sweep
 
+Choosable = Literal["head", "backbones", "learning_rate", "epochs"]
+
 
 def _metadata_columns(names: list[str]) -> list[str]:
     columns = distinct([re.sub(r"[\s_-]+", "_", name.strip()) for name in names])
@@ -23,6 +25,7 @@ class Grading(Training):
     size: Annotated[int, Field(ge=64, le=1024, multiple_of=4)]
     weights: Annotated[Literal["pretrained", "random"] | Path, Field(union_mode="left_to_right")]
     frozen_stages: Annotated[int, Field(ge=0, le=4)]
+    head: Literal["linear", "attentive"] = "linear"  # attentive leaves the whole backbone frozen
     clean: bool = False
     ordinal_weight: OrdinalWeight
     ordinal_weights: Annotated[list[OrdinalWeight], Listed] = []
@@ -31,6 +34,7 @@ class Grading(Training):
     metadata: Annotated[list[str], Listed, AfterValidator(_metadata_columns)] = []
     doppler_dropout: Annotated[float, Field(ge=0, lt=1)]
     external_share: Annotated[float, Field(ge=0, le=0.4)]
+    auto: Annotated[list[Choosable], Listed] = []  # type: ignore[assignment]
 
     def experiments(self) -> dict[str, dict[str, str]]:
         """The paper's experiments, each on the first backbone."""

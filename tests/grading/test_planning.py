@@ -1,0 +1,34 @@
+import pandas as pd
+import pytest
+
+from synovia import InputError
+from synovia.grading.planning import choose_settings
+from synovia.study import load_study
+
+AUTO = "grading.auto=head,backbones,learning_rate,epochs"
+
+
+def choose(training, *changes):
+    settings = load_study("paper", ["grading.batch_size=16", *changes]).grading_settings
+    return choose_settings(pd.Series([1] * 5 + [2] * training), settings)
+
+
+@pytest.mark.parametrize(("training", "epochs"), [(5, 60), (20, 60), (64, 30), (128, 15), (8000, 15)])
+def test_a_small_set_gets_more_epochs(training, epochs):
+    assert choose(training, "grading.auto=epochs") == {"epochs": epochs}
+
+
+def test_only_a_large_set_is_fine_tuned_and_more_gently():
+    small, large = choose(249, AUTO), choose(250, AUTO)
+    assert (small["head"], small["backbones"]) == ("attentive", ["dinov2_s"])
+    assert (large["head"], large["backbones"]) == ("linear", ["swin_t"])
+    assert large["learning_rate"] < small["learning_rate"]
+
+
+def test_a_head_that_is_set_decides_the_rest():
+    assert choose(8000, "grading.auto=backbones", "grading.head=attentive") == {"backbones": ["dinov2_s"]}
+
+
+def test_a_setting_that_cannot_be_chosen_is_refused():
+    with pytest.raises(InputError, match="auto"):
+        choose(100, "grading.auto=size")
