@@ -60,6 +60,7 @@ def train_and_predict(out: Path, minutes: float, threads: int) -> None:
 
     planning.extract_fingerprints([1], num_processes=1, verbose=False)
     planning.preprocess([1], planning.plan_experiments([1]), [CONFIGURATION], [1])
+    os.environ["nnUNet_n_proc_DA"] = "0"  # noqa: SIM112  # no workers, so no more cores than it is given
     cpu = torch.device("cpu")
     trainer = get_trainer_from_args(DATASET, CONFIGURATION, "all", device=cpu)
     trainer.on_train_start()
@@ -75,6 +76,7 @@ def train_and_predict(out: Path, minutes: float, threads: int) -> None:
 
     predictor = nnUNetPredictor(device=cpu, perform_everything_on_device=False, allow_tqdm=False)
     predictor.initialize_from_trained_model_folder(trainer.output_folder_base, use_folds=["all"])
+    (out / "predicted").mkdir()
     predictor.predict_from_files_sequential(str(out / "raw" / DATASET / "imagesTs"), str(out / "predicted"))
 
 
@@ -113,8 +115,9 @@ if __name__ == "__main__":  # nnU-Net's preprocessing starts processes that impo
     else:
         convert(options.run, out, options.tests)
         variables = {f"nnUNet_{name}": str(out / name) for name in ("raw", "preprocessed", "results")}
-        variables |= dict.fromkeys(["OMP_NUM_THREADS", "nnUNet_def_n_proc"], str(options.threads))
+        variables |= dict.fromkeys(
+            ["OMP_NUM_THREADS", "nnUNet_def_n_proc", "nnUNet_n_proc_DA"], str(options.threads)
+        )
         command = [options.environment / "bin/python", __file__, *sys.argv[1:], "--inside"]
-        # With no workers for augmentation, it uses no more cores than it is given.
-        subprocess.run(command, env=os.environ | variables | {"nnUNet_n_proc_DA": "0"}, check=True)
+        subprocess.run(command, env=os.environ | variables, check=True)
         score(out)

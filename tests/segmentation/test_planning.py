@@ -25,14 +25,14 @@ def planned(shapes, steps, blank=0.0, scans=100, **fixed):
 
 
 def test_small_scans_keep_their_spacing():
-    # 250 million voxels, over 100 patches of 49,152, are 50.9 epochs.
+    # 200 million voxels, over 100 patches of 49,152, are 40.7 epochs.
     assert planned([(36, 50, 35), (30, 48, 33), (41, 55, 39)], (1, 1, 1)) == {
         "size": (36, 50, 35),
         "voxel_mm": (1, 1, 1),
         "patch": (32, 48, 32),
         "levels": 3,
         "normalise": "scan",
-        "epochs": 51,
+        "epochs": 41,
     }
 
 
@@ -76,7 +76,7 @@ def study(tmp_path):
         f"segmentation.sheet={tmp_path}/v.csv",
         "segmentation={networks: [compact_unet], auto: [size, voxel_mm, levels], patch: [8, 16, 16]}",
         "segmentation={width: 0.4, folds: 2, epochs: 25, batch_size: 2, flips: [], augment: [gain]}",
-        "segmentation={optimiser: muon, learning_rate: 0.03, schedule: linear}",
+        "segmentation={optimiser: muon, learning_rate: 0.03, schedule: linear, test_shift: true}",
     ]
     return load_study("paper", changes)
 

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from synovia.devices import choose_device, mixed_precision
-from synovia.grading.model import Grader, build_backbone, freeze_stages
+from synovia.grading.attentive import AttentiveGrader
+from synovia.grading.model import assemble_grader
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.model import build_study_network
 from synovia.segmentation.patches import patches_per_scan, voxels_in_windows
@@ -36,6 +37,7 @@ class Cost:
     predicting_seconds: float
     case_bytes: float
     network_bytes: float
+    once_seconds: float = 0  # for a frozen backbone, whose description of a picture serves every epoch
 
     def peak_bytes(self, batch: float) -> float:
         return _LIBRARY_BYTES + self.network_bytes + _WORKING_MEMORY * batch * self.case_bytes
@@ -52,7 +54,8 @@ def estimate_half(study: Study, half: Half, cases: pd.DataFrame) -> Estimate:
     """Add up a half's jobs. An experiment's model is taken to cost as much a picture as its main one."""
     settings = study.half(half)
     costs = {name: _cost(name, settings) for name in study.models(half)}
-    seconds, peaks = 0.0, {}
+    seconds = sum(cost.once_seconds for cost in costs.values()) * _inputs_per_case("", cases).sum()
+    peaks = {}
     for _, model, fold in (job for job in study.jobs() if job[0] == half):
         cost, inputs = costs[Variant.parse(model).architecture], _inputs_per_case(model, cases)
         is_development = cases["split"] == "development"
@@ -109,11 +112,23 @@ def _volume_trial(name: str, settings: Segmentation, *, reduced: bool) -> Cost:
 def _picture_trial(name: str, settings: Grading, *, reduced: bool) -> Cost:
     side = min(settings.size, _TRIAL_SIDE) if reduced else settings.size
     count = _TRIAL_PICTURES if reduced else settings.batch_size
-    network = Grader(build_backbone(name, "random", side), fused=False)
-    freeze_stages(network.backbone, settings.frozen_stages)
+    network = assemble_grader(name, settings.model_copy(update={"size": side}), "random", fused=False)
     pictures = torch.randint(256, (count, 3, side, side), dtype=torch.uint8, device=choose_device())
-    inputs = [pictures, pictures, torch.zeros(count, dtype=torch.bool, device=pictures.device)]
-    return _measure(network, inputs, torch.mean, cases=count * (side / settings.size) ** 2)
+    has_doppler = torch.zeros(count, dtype=torch.bool, device=pictures.device)
+    cases, once_seconds = count * (side / settings.size) ** 2, 0.0
+    if isinstance(network, AttentiveGrader):
+        network.to(pictures.device)
+        started = _clock(pictures.device)
+        pictures = network.cells(pictures)
+        once_seconds = (_clock(pictures.device) - started) / cases
+    cost = _measure(network, [pictures, pictures, has_doppler], torch.mean, cases)
+    return replace(cost, once_seconds=once_seconds)
+
+
+def _clock(device: torch.device) -> float:
+    if device.type == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()
 
 
 def _measure(network: nn.Module, inputs: list[Tensor], loss: Callable[[Any], Tensor], cases: float) -> Cost:
@@ -126,21 +141,16 @@ def _measure(network: nn.Module, inputs: list[Tensor], loss: Callable[[Any], Ten
         kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
         return tensor.detach()
 
-    def clock() -> float:
-        if device.type == "cuda":
-            torch.cuda.synchronize()
-        return time.perf_counter()
-
     steps = []
     for _ in range(3):  # the first also sets the kernels up
         kept.clear()
         network.zero_grad()
-        started = clock()
+        started = _clock(device)
         with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor), mixed_precision(device):
             value = loss(network(*inputs))
-        predicted = clock()
+        predicted = _clock(device)
         value.backward()
-        steps.append((clock() - started, predicted - started))
+        steps.append((_clock(device) - started, predicted - started))
         if device.type == "cpu" and sum(step for step, _ in steps) > _LONG_STEP_SECONDS:
             break
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from torch.nn import functional as F
 
 from synovia.outputs import atomic
@@ -71,7 +71,7 @@ class Doubts:
 
     def write(self, path: Path) -> None:
         with atomic(path) as partial:
-            save_file(self.arrays, partial)
+            partial.write_bytes(save(self.arrays))
 
     def unlike(self, scan: Traits) -> str:
         """A sentence on how the scan differs from every development scan; empty if it does not."""

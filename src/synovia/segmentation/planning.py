@@ -17,7 +17,7 @@ from synovia.settings import Segmentation
 
 GRID_VOXELS = 64 * 256 * 256  # the paper's
 PATCH_VOXELS = 2**20
-VOXELS_TRAINED_ON = 250_000_000  # by each fold
+VOXELS_TRAINED_ON = 200_000_000  # by each fold
 FEWEST_EPOCHS, MOST_EPOCHS = 20, 150
 _SHORTEST_SIDE, _LONGEST_SIDE = 4, 1024
 _COARSEST_SIDE = 6  # the network halves a patch for as long as its longest side stays at least this

@@ -12,6 +12,7 @@ from synovia.segmentation.cohort import read_case, widest_frame
 from synovia.segmentation.doubt import Doubts, agreements, traits
 from synovia.segmentation.metrics import dice, distance_scores, overlap_scores
 from synovia.segmentation.model import build_study_network
+from synovia.segmentation.patches import cut
 from synovia.segmentation.preparation import Grid
 from synovia.training import load_weights
 
@@ -24,7 +25,7 @@ class FoldSegmenters:
     def __init__(self, run: Run, network: str) -> None:
         settings = run.study.segmentation_settings
         self.grid = Grid.of(settings, run.record["segmentation"]["orientation"])
-        self.device = choose_device()
+        self.device, self.test_shift = choose_device(), settings.test_shift
         self.networks = [
             load_weights(
                 build_study_network(network, settings), run.fold("segmentation", network, fold), self.device
@@ -35,6 +36,13 @@ class FoldSegmenters:
     def probabilities(self, image: np.ndarray) -> np.ndarray:
         """Map a prepared image (frames, rows, columns) to (folds, frames, rows, columns)."""
         batch = torch.from_numpy(image)[None, None].to(self.device)
+        probabilities = self._predict(batch)
+        if self.test_shift:  # a network that halves its grid sees a scan afresh once it has moved by a voxel
+            moved = self._predict(cut(batch, (-1, -1, -1), image.shape))
+            probabilities[:, :-1, :-1, :-1] = (probabilities[:, :-1, :-1, :-1] + moved[:, 1:, 1:, 1:]) / 2
+        return probabilities
+
+    def _predict(self, batch: torch.Tensor) -> np.ndarray:
         with torch.inference_mode(), mixed_precision(self.device):
             logits = torch.cat([network(batch)[0] for network in self.networks])
         return logits.float().sigmoid().cpu().numpy()

@@ -51,6 +51,7 @@ class Segmentation(Training):
     slices: Slices = Slices()
     flips: Annotated[list[Literal["elevation", "axial", "lateral"]], Listed]
     augment: Annotated[list[Change], Listed] = ["turn", "gain", "blur", "noise"]
+    test_shift: bool = False
     segment: str | None = None
     sweep_axis: Axis = 0
     beam_axis: Axis = 1
