@@ -34,7 +34,7 @@ doubt.show_ranges()
 # ## Which views does it flag?
 #
 # The model will grade any picture, even of another organ. So a view is flagged as *unlike the training
-# pictures* if its texture lies further from theirs than 19 in 20 development views do. Another scanner
+# pictures* if its texture lies further from theirs than that of nearly all development views. Another scanner
 # or depth setting can be enough. A flagged grade may well be right, but nothing here vouches for it.
 #
 # The second flag marks views on which *the folds disagree*: trained on different patients, two of them

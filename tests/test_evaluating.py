@@ -22,7 +22,7 @@ def new_sheet(run, half, example, path, split="test"):
     return path
 
 
-@pytest.mark.parametrize(("half", "score"), [("segmentation", "scan_dice"), ("grading", "p2")])
+@pytest.mark.parametrize(("half", "score"), [("segmentation", "scan_dice"), ("grading", "calibrated_p2")])
 def test_the_old_test_set_scores_as_before(trained_run, example, tmp_path, half, score):
     sheet = new_sheet(trained_run, half, example, tmp_path / "new.csv")
     before = {path: path.stat().st_mtime_ns for path in trained_run.path.rglob("*")}
@@ -57,6 +57,7 @@ def untrained(own_study, tmp_path_factory):
 def views(untrained, tmp_path, monkeypatch):
     """The run's cases and files. Beside them lies ``new.png``, which it was not trained on."""
     monkeypatch.setattr(evaluating, "score_and_analyse", lambda *_: None)
+    monkeypatch.setattr(Run, "test", lambda *_: pd.DataFrame(columns=["model"]))
     views = untrained.files("grading").merge(untrained.cases("grading"))
     shutil.copy(views.query("split == 'test'")["grey_file"].iloc[0], tmp_path / "new.png")
     return views
@@ -71,13 +72,15 @@ def test_a_picture_from_training_is_refused_in_any_format(untrained, views, tmp_
     assert not any((tmp_path / "out").iterdir())
 
 
-def test_what_could_mislead_is_a_warning(untrained, views, tmp_path):
+def test_what_could_mislead_is_a_warning(untrained, views, tmp_path, capsys):
     patient = pd.read_csv(untrained.splits_file("grading")).query("fold == 1")["patient"].iloc[0]
     (tmp_path / "new.csv").write_text(f"patient,grey,grade,age\n{' '.join(patient.lower())},new.png,1,50")
     run = Run(shutil.copytree(untrained.path, tmp_path / "run", ignore=shutil.ignore_patterns("cache")))
-    notices = evaluate_run(run, tmp_path / "new.csv", tmp_path / "out").record["grading"]["notices"]
+    record = evaluate_run(run, tmp_path / "new.csv", tmp_path / "out").record["grading"]
+    printed = capsys.readouterr().err
     for warning in "grey-scale alone", "would go unnoticed", "id was also in training":
-        assert warning in " ".join(notices)
+        assert warning in printed
+    assert "new.csv" not in str(record)
 
 
 def test_a_setting_of_the_trained_models_cannot_change(untrained, example, tmp_path):

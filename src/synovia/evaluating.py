@@ -9,14 +9,16 @@ import pandas as pd
 
 from synovia.checks.listing import describe_rows
 from synovia.data.cells import bare_spelling
-from synovia.data.cohorts import ALL_HELD_OUT, SCAN_COLUMNS, TRAITS, load_fingerprint
+from synovia.data.cohorts import ALL_HELD_OUT, SCAN_COLUMNS, TRAITS, input_hashes, load_fingerprint
 from synovia.data.duplicates import Fingerprint, find_repeats
 from synovia.data.sheets import read_sheet
 from synovia.errors import InputError, raise_problems
 from synovia.grading import cohort as grading
+from synovia.grading.confidence import describe_flags
 from synovia.outputs import make_folder
 from synovia.pipeline import OF_TEST_CASES, score_and_analyse
 from synovia.preparing import describe_cohort, save_cases
+from synovia.progress import console
 from synovia.runs import FoldFiles, Layout, Run
 from synovia.segmentation import cohort as segmentation
 from synovia.segmentation.preparation import Grid
@@ -47,6 +49,9 @@ class Evaluation(Run):
     def fold(self, half: Half, model: str, fold: int) -> FoldFiles:
         return self.trained.fold(half, model, fold)
 
+    def confidence_file(self, half: Half, model: str) -> Path:
+        return self.trained.confidence_file(half, model)
+
 
 def evaluate_run(trained: Run, sheet: Path, out: Path, changes: Sequence[str] = ()) -> Run:
     """Score every case of ``sheet`` as a test case. ``changes`` describe its files, as ``--set`` does."""
@@ -62,7 +67,11 @@ def evaluate_run(trained: Run, sheet: Path, out: Path, changes: Sequence[str] = 
         for made in out.iterdir():
             shutil.rmtree(made) if made.is_dir() else made.unlink()
         raise
-    return Run(out)
+    run = Run(out)
+    if half == "grading":
+        for line in describe_flags(run.test(half).loc[lambda rows: rows["model"] == run.best_model(half)]):
+            console.print(line)
+    return run
 
 
 def _study_of(trained: Run, sheet: Path, changes: Sequence[str]) -> tuple[Half, Study]:
@@ -136,7 +145,8 @@ def _prepare(trained: Run, study: Study, half: Half, sheet: Path, layout: Layout
     facts["notices"] += _refuse_trained_scans(trained, half, cases, sheet, layout)
     facts["notices"] += _known_patients(trained, half, cases, sheet)
     describe_cohort(half, cases, facts)
-    save_cases(layout, half, cases, must_match=False)
+    del facts["notices"]  # they name files, so they stay out of the record
+    save_cases(layout, half, cases.join(input_hashes(layout, half)))
     for job in study.jobs():  # the book tells from these which model was chosen
         layout.fold(*job).folder.mkdir(parents=True)
         shutil.copy(trained.fold(*job).history, layout.fold(*job).history)

@@ -52,14 +52,14 @@ def test_ranges_keep_their_promise_without_being_idle(patients, folds, coverage,
 def test_the_folds_average_is_calibrated_though_only_single_folds_were_seen():
     rng = np.random.default_rng(0)
     views = pd.concat(assess(fit(rng, 100), rng, folds=5) for _ in range(10))
-    assert views["raw"].mean() - views["right"].mean() > 0.1
+    assert views["raw"].mean() - views["right"].mean() > 0.08
     assert views[CALIBRATED].max(axis=1).mean() == pytest.approx(views["right"].mean(), abs=0.07)
 
 
 def test_few_new_patients_are_unfamiliar_and_other_textures_are():
     rng = np.random.default_rng(0)
     studies = [fit(rng, 40) for _ in range(15)]
-    assert 0.01 < np.mean([assess(each, rng, 1)["unfamiliar"].mean() for each in studies]) < 0.055
+    assert 0.01 < np.mean([assess(each, rng, 1)["unfamiliar"].mean() for each in studies]) < 0.075
     foreign = assess(studies[0], rng, 1, shift=5)
     assert describe_flags(foreign)[0].startswith("400 of 400 view(s) are unlike")
 

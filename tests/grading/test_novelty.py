@@ -24,6 +24,6 @@ def test_a_texture_is_of_two_early_stages_and_of_its_own_picture_alone(name, cha
     grader = Grader(build_backbone(name, "random", 64), fused=False).eval()
     pictures = torch.randint(256, (2, 3, 64, 64), dtype=torch.uint8, generator=torch.manual_seed(0))
     both = texture(grader, pictures)
-    assert both.shape == (2, 2 * channels)
+    assert both.shape == (2, 6 * channels)
     torch.testing.assert_close(texture(grader, pictures[1:]), both[1:], atol=1e-4, rtol=1e-3)
     assert grader(pictures, pictures, torch.zeros(2, dtype=bool)).shape == (2, 4)  # no hook is left behind

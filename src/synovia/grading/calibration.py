@@ -11,9 +11,10 @@ from scipy.special import softmax
 from synovia.grading.metrics import GRADES, PROBABILITIES
 
 COVERAGE = 0.9
-FALSE_ALARMS = 0.05  # the share of views like the development set's that are called unfamiliar
+FALSE_ALARMS = 0.075  # the most that may be called unfamiliar, of views like the development set's
 CALIBRATED = [f"calibrated_{name}" for name in PROBABILITIES]
 SMALLEST_PROBABILITY = 1e-12  # float32 rounds a very sure network's other grades to 0
+TIE_BREAK = 1e-3
 
 
 def patient_shares(patients: ArrayLike) -> np.ndarray:
@@ -64,7 +65,7 @@ def calibrate(by_fold: np.ndarray, temperature: float) -> np.ndarray:
     lag = (scaled - np.take_along_axis(scaled, likeliest, axis=1)).clip(0)
     lead = plain.max(axis=1, keepdims=True) - plain
     to_tie = (lag / (lag + lead).clip(SMALLEST_PROBABILITY)).max(axis=1, keepdims=True)
-    return scaled + (1.01 * to_tie).clip(max=1) * (plain - scaled)
+    return scaled + (to_tie + TIE_BREAK).clip(max=1) * (plain - scaled)
 
 
 def remoteness(probabilities: np.ndarray, predicted: np.ndarray) -> np.ndarray:

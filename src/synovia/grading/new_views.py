@@ -84,9 +84,7 @@ def grade_views(
         table = table.join(graded.astype(dict.fromkeys(graded.select_dtypes("int"), "Int64")))
         write_sheet(table, out)
         for row, result in graded.iterrows() if len(graded) <= MOST_LISTED else []:
-            console.print(
-                f"{files.loc[row, 'place']}{files.loc[row, 'grey'].name}: {' '.join(_in_words(result))}"
-            )
+            console.print(f"{files.loc[row, 'grey']}: {' '.join(_in_words(result))}")
         for caveat in _caveats(run, confidence, graded, coverage):
             console.print(caveat)
         if problems:

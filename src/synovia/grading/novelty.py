@@ -5,16 +5,21 @@ layers still describe speckle, scale and layering, and have not learnt the train
 """
 
 from contextlib import ExitStack, suppress
+from math import isqrt
 from typing import Any
 
 import numpy as np
 import torch
 from sklearn.model_selection import GroupKFold
+from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
+from torch.nn import functional as F
 
+from synovia.grading.attentive import AttentiveGrader
 from synovia.grading.model import Grader
 
-RIDGE = 0.1  # the variance allowed in directions that no known picture varies in; a feature's own is 1
+DEPTH_BANDS = 4
+RIDGE = 1.0  # the variance allowed in directions that no known picture varies in; a feature's own is 1
 MOST_AXES = 256
 HELD_OUT_PARTS = 10
 
@@ -24,9 +29,11 @@ class _SeenEnoughError(Exception):
 
 
 @torch.no_grad()
-def texture(grader: Grader, pictures: Tensor) -> Tensor:
-    """Describe uint8 pictures (B, 3, H, W) by (B, F): each channel's mean and spread in two early stages.
+def texture(grader: Grader | AttentiveGrader, pictures: Tensor) -> Tensor:
+    """Describe uint8 pictures (B, 3, H, W) by (B, F), from two early stages of the backbone.
 
+    Each channel gives its mean and its spread, and its mean in bands of depth, since organs differ in how
+    their tissues are layered.
     If timm does not describe the backbone's stages, its final features stand in.
     """
     backbone: Any = grader.backbone
@@ -35,9 +42,13 @@ def texture(grader: Grader, pictures: Tensor) -> Tensor:
     found: list[Tensor] = []
 
     def describe(_layer: object, _inputs: object, maps: Tensor) -> None:
-        channels_last = maps.ndim == 3 or getattr(backbone, "output_fmt", "NCHW") == "NHWC"
-        places = (maps.movedim(-1, 1) if channels_last else maps).flatten(2)
-        found.append(torch.cat(torch.std_mean(places, dim=2, correction=0), dim=1))
+        if maps.ndim == 3:
+            side = isqrt(maps.shape[1] - getattr(backbone, "num_prefix_tokens", 0))
+            maps = maps[:, -(side**2) :].mT.unflatten(2, (side, side))
+        elif getattr(backbone, "output_fmt", "NCHW") == "NHWC":
+            maps = maps.movedim(-1, 1)
+        bands = F.adaptive_avg_pool2d(maps, (DEPTH_BANDS, 1)).flatten(1)
+        found.append(torch.cat([bands, *torch.std_mean(maps, dim=(2, 3), correction=0)], dim=1))
         if len(found) == len(tapped):
             raise _SeenEnoughError
 
@@ -52,12 +63,13 @@ def fit_cloud(features: np.ndarray) -> dict[str, np.ndarray]:
     """The centre, scales and main axes of ``features`` (views, F). No single view's are kept."""
     centre, scale = features.mean(axis=0), features.std(axis=0)
     scale = scale + 0.01 * scale.mean() + 1e-9  # a channel that is dead in training must not decide alone
-    _, lengths, axes = np.linalg.svd((features - centre) / scale, full_matrices=False)
-    variances = lengths[:MOST_AXES, None] ** 2 / len(features)
+    kept = min(MOST_AXES, *features.shape)
+    _, lengths, axes = randomized_svd((features - centre) / scale, kept, n_iter=1, random_state=0)
+    variances = lengths[:, None] ** 2 / len(features)
     return {
         "centre": centre,
         "scale": scale,
-        "axes": axes[:MOST_AXES] * np.sqrt(variances / (variances + RIDGE)),
+        "axes": axes * np.sqrt(variances / (variances + RIDGE)),
     }
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.utils.data import default_collate
 
 from synovia.devices import choose_device, mixed_precision
+from synovia.grading.attentive import shared_part
 from synovia.grading.confidence import Confidence
 from synovia.grading.explanations import explain
 from synovia.grading.metrics import PROBABILITIES, prediction_table
@@ -33,11 +34,12 @@ class FoldGraders:
         self.networks = [build_grader(run, model, "random") for _ in run.study.folds("grading", model)]
         for fold, network in enumerate(self.networks, start=1):
             load_weights(network, run.fold("grading", model, fold), self.device).requires_grad_(False)
+        self.shared = shared_part(self.networks)
 
     def probabilities(self, views: Iterable[View]) -> np.ndarray:
         """Map prepared views to (folds, views, 4)."""
         batches = [np.empty((len(self.networks), 0, len(PROBABILITIES)), np.float32)]
-        for inputs in self._batches(views):
+        for inputs in map(self.shared, self._batches(views)):
             with torch.no_grad(), mixed_precision(self.device):
                 logits = torch.stack([network(*inputs) for network in self.networks])
             batches.append(logits.float().softmax(dim=2).cpu().numpy())
@@ -51,7 +53,8 @@ class FoldGraders:
         """For each view, the folds' mean map (2, size, size) of the evidence for its grade."""
         graded = ([*view, torch.tensor(int(grade))] for view, grade in zip(views, grades, strict=True))
         for *inputs, wanted in self._batches(graded):
-            maps = torch.stack([explain(network, inputs, wanted) for network in self.networks])
+            shared = self.shared(inputs)
+            maps = torch.stack([explain(network, shared, wanted) for network in self.networks])
             yield from maps.mean(dim=0).cpu().numpy()
 
     def _batches(self, views: Iterable[View]) -> Iterator[list[Tensor]]:

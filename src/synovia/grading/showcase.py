@@ -68,6 +68,7 @@ def _in_turns(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pictures(run: Run, key: str) -> dict[str, np.ndarray]:
-    grey, doppler, has_doppler, aspect, mask = load_prepared(run, key, [*INPUTS, "aspect", "mask"])
-    pictures = {"grey": grey.transpose(1, 2, 0), "aspect": aspect, "mask": mask}
+    names = [*INPUTS, "aspect", "width_mm", "mask"]
+    grey, doppler, has_doppler, aspect, width_mm, mask = load_prepared(run, key, names)
+    pictures = {"grey": grey.transpose(1, 2, 0), "aspect": aspect, "width_mm": width_mm, "mask": mask}
     return pictures | ({"doppler": doppler.transpose(1, 2, 0)} if has_doppler else {})

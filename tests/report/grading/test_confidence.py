@@ -36,7 +36,7 @@ def test_ranges_that_miss_are_called_short_and_a_useful_flag_is_credited(chapter
 
 def test_a_tiny_study_says_what_it_cannot_tell(chapter):
     text = chapter(1, grade_low=0, grade_high=3)
-    for words in "the whole scale", "at least 19 development patients", "at least 2 folds":
+    for words in "the whole scale", "at least 13 development patients", "at least 2 folds":
         assert words in text
 
 
