@@ -35,8 +35,6 @@ MARKER = "zqxprivate"
 DATES = ["1987-06-15", "19870615", "15/06/1987"]
 SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"
 MARKUP = r"$x^2$ {{ 7*7 }} {doc}`index` \input{a} 5% & _b_"
-# The tests share one training and one book, so pytest-xdist keeps them together.
-pytestmark = pytest.mark.xdist_group("privacy")
 
 BOOK_FIXTURES = runpy.run_path(PROJECT / "tests/report/conftest.py")
 make_run, read_chapter, shown = (BOOK_FIXTURES[name] for name in ("make_run", "read_chapter", "shown"))
@@ -238,7 +236,7 @@ def test_sheet_text_stays_text_in_the_spreadsheets_of_commands(marked, command, 
 
 def test_no_code_writes_a_spreadsheet_past_the_guard():
     """``write_sheet`` guards users' text. Scores, study codes and phantoms' sheets hold none."""
-    writes = re.compile(r"to_csv|to_excel|csv\.\w*[wW]riter").search
+    writes = re.compile(r"to_csv\((?!\w+=|\))|to_excel|csv\.\w*[wW]riter").search  # to a file
     sources = [path for path in (PROJECT / "src").rglob("*.py") if path.parent.name != "phantom"]
     assert {path.name for path in sources if writes(path.read_text("utf-8"))} == {"sheets.py", "runs.py"}
 
