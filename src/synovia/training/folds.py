@@ -21,10 +21,10 @@ from synovia.outputs import PARTIAL, atomic, remove_leftovers
 from synovia.progress import ProgressFile, console
 from synovia.resources import explaining_exhaustion
 from synovia.runs import FoldFiles, Run, write_table
-from synovia.segmentation.networks.recomputing import recompute_activations
 from synovia.settings import Half, Training
 from synovia.training.checkpoints import write_tensors
 from synovia.training.loop import Task, Trainer
+from synovia.training.recomputing import recompute_activations
 
 # (run, model, training cases, validation cases) -> Task
 TaskBuilder = Callable[[Run, str, pd.DataFrame, pd.DataFrame], Task]

@@ -3,7 +3,7 @@ import torch
 
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.networks import NETWORKS, build_network
-from synovia.segmentation.networks.recomputing import recompute_activations
+from synovia.training.recomputing import recompute_activations
 
 
 def step(name, recompute):
