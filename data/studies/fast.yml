@@ -1,0 +1,9 @@
+# Is swindaf3d_fast as accurate as swindaf3d? On phantoms, with enough test patients for a narrow interval.
+base: demo
+phantoms:
+  volumes: {patients: 60, count: 120, size: [24, 96, 96]}
+segmentation:
+  networks: [swindaf3d, swindaf3d_fast]
+  test_share: 0.4
+  folds: 1
+  epochs: 14
