@@ -92,7 +92,9 @@
 # ## Scores of an outline
 #
 # Dice and IoU
-# : The overlap of two outlines, from 0 to 1. [The results](segmentation.py) give their formulas.
+# : The overlap of two outlines, from 0 for none to 1 for a perfect match. IoU is the sterner:
+#
+#   $$\text{IoU} = \frac{\text{Dice}}{2 - \text{Dice}}$$
 #
 # Surface Dice
 # : The share of the two surfaces, $S_A$ and $S_B$, that lies within a tolerance $\tau$ of the other. With $d$

@@ -35,8 +35,8 @@ attention.show_maps()
 # of the four grades' scores? It is averaged over the model's folds.
 #
 # Our attentive head, in the `best` recipe
-# : The model adds up one number for each cell of the picture, so the map is those very numbers, where they
-#   favour the grade. The two methods below are for the paper's models.
+# : The model adds up one number for each cell of 28×28 pixels, so the map is exact: those very numbers,
+#   where they favour the grade. The two methods below are for the paper's models.
 #
 # Swin Transformer
 # : In each head, patch $i$ pays attention $A_{ij}$ to patch $j$. Raw attention is much the same whatever the

@@ -3,7 +3,8 @@
 #
 # Synovitis, the inflammation of a joint's lining, shows on ultrasound. Two papers teach a network to read
 # it: one outlines the synovium in 3D sweeps, and the other grades 2D views from 0 to 3. This book reports
-# a rerun of their methods. Its headline scores come from test cases that had no part in training.
+# a run of their methods, or of ours that build on them. Its headline scores come from test cases that had
+# no part in training.
 
 # %%
 from synovia.report import first_page, gathered, page

@@ -22,7 +22,7 @@ from synovia.runs import Run
 AWKWARD = "<script>alert(1)</script> $x$ *a* {{ 7*7 }}"
 PRIVATE = "kept-private"
 SEARCH_PAGES = {"genindex", "search"}
-FAULTS_ON_PAGE = """() => {
+FAULTS_ON_PAGE = r"""() => {
     const all = (selector) => [...document.querySelectorAll(selector)];
     const overflows = (element) => element.scrollWidth > element.clientWidth + 1;
     const prose = all(".bd-article :is(p, dd, li, td)").map((element) => element.innerText);
@@ -30,7 +30,7 @@ FAULTS_ON_PAGE = """() => {
         overflows(document.documentElement) && "the page scrolls sideways",
         all("math").some((formula) => !formula.getBoundingClientRect().height) && "a formula is empty",
         all("math").some((formula) => formula.textContent.includes("\\")) && "a formula is not understood",
-        ...prose.filter((text) => /\\$\\$|\bnan\b| object at 0x|<[a-z]+>/.test(text)),
+        ...prose.filter((text) => /\$\$|\bnan\b| object at 0x|<[a-z]+>/.test(text)),
         ...all(innerWidth > 1000 ? ".scrolls" : "none").filter(overflows).map((box) => box.parentNode.id),
     ].filter(Boolean);
 }"""

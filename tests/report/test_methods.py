@@ -12,7 +12,7 @@ def test_the_methods_follow_the_papers_settings(tmp_path, make_run, read_chapter
         "Training ran for 7 epochs",
         "Of 2 candidates, SwinDAF3D was chosen by its validation Dice",
         "ordinal term with weight λ = 0.5",
-        "random crops and left-right flips",
+        "left-right flips and random crops",
         "with seed 3",
         "no evidence about patients",
     ):
@@ -34,7 +34,7 @@ def test_the_methods_and_results_follow_the_best_recipe(tmp_path, make_run, read
         "patches of 8 × 16 × 16 voxels",
         "Compact UNet (ours)",
         "The weights of the last epoch were kept",
-        "chosen by rule from the data: patch",
+        "chosen by rule from the development data: patch",
         "Only the head was trained",
     ):
         assert words in text

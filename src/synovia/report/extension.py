@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import nbformat
@@ -35,7 +36,8 @@ def has_chapter(run: Run, chapter: str) -> bool:
     if chapter.startswith(tuple(half for half in HALVES if half not in run.study.halves)):
         return False
     is_prepared = all(half in run.record and run.cases_file(half).exists() for half in run.study.halves)
-    if not run.record["finished"] and not (is_prepared and chapter in UNFINISHED_CHAPTERS):
+    needs_no_scores = is_prepared and not run.trained_on and chapter in UNFINISHED_CHAPTERS
+    if not (run.record["finished"] or needs_no_scores):
         return False
     if chapter == "phantoms" and all(run.source(half) != PHANTOMS for half in run.study.halves):
         return False
@@ -48,7 +50,7 @@ def _start_build(app: Sphinx, config: Config) -> None:
         run = shown_run()
         scripts = _choose_scripts(run, Path(app.srcdir), config)
         notebooks = run_chapters(scripts, run.study.halves, Path(app.outdir), Path(app.doctreedir))
-    except (InputError, JobError) as error:
+    except (InputError, JobError, BrokenProcessPool) as error:
         print(error, file=sys.stderr)
         # Jupyter Book would bury an exception under two tracebacks.
         raise SystemExit(2 if isinstance(error, InputError) else 1) from None

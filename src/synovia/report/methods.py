@@ -96,7 +96,11 @@ class Methods:
 
     def _chosen_from_data(self) -> str:
         chosen = self.run.record[self.half].get("chosen")
-        return f"These settings were chosen by rule from the data: {listed(chosen)}." if chosen else ""
+        return (
+            f"These settings were chosen by rule from the development data: {listed(chosen)}."
+            if chosen
+            else ""
+        )
 
     def _selection(self) -> str:
         candidates = len(self.run.candidates(self.half))

@@ -3,12 +3,14 @@ from itertools import combinations
 import pytest
 import torch
 
+from synovia.report.quoted import read_quoted
 from synovia.report.segmentation import diagrams
-from synovia.report.segmentation.networks import DESIGNS
 from synovia.segmentation.networks import PAPER_SIZE, build_network
 
+DRAWN = list(read_quoted("segmentation_costs")["model"])  # the paper's networks
 
-@pytest.mark.parametrize("name", DESIGNS)
+
+@pytest.mark.parametrize("name", DRAWN)
 def test_boxes_stay_apart_and_on_the_page(name):
     boxes = [box for box in diagrams.describe(name).boxes if box.kind != diagrams.FRAME]
     assert all(diagrams.MARGIN < box.x - box.width / 2 < diagrams.WIDTH - box.width for box in boxes)
@@ -17,7 +19,7 @@ def test_boxes_stay_apart_and_on_the_page(name):
         assert beside or abs(one.y - other.y) > (one.height + other.height) / 2
 
 
-@pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.parametrize("name", DRAWN)
 def test_every_grid_and_channel_count_drawn_is_one_that_the_network_makes(name):
     made = set()
 

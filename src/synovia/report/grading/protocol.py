@@ -38,7 +38,7 @@ def head(run: Run) -> str:
         "In place of the paper's last layer, an attention head weighed the features of each cell of a "
         "picture, from the backbone's middle layers, and added them up to one severity score. "
         "The grades' probabilities followed from that score (an adjacent-categories model). "
-        "Only the head was trained."
+        "Only the head was trained, and each picture was read both as it is and mirrored."
     )
 
 
@@ -69,9 +69,9 @@ def models(run: Run) -> list[str]:
 def augmentation(run: Run) -> str:
     dropout = run.study.grading_settings.doppler_dropout
     dropped = f", and {dropout:.0%} of Doppler pictures were dropped at random"
-    crops = "random crops and " * (run.study.grading_settings.head == "linear")
+    other = "random crops" if run.study.grading_settings.head == "linear" else "dropout of cells and channels"
     return (
-        f"Views were augmented with {crops}left-right flips"
+        f"Views were augmented with left-right flips and {other}"
         f"{dropped * bool(dropout and run.record['grading']['fused'])}."
     )
 

@@ -29,6 +29,8 @@ def preparation(run: Run) -> list[str]:
         f"Training used {_patches(settings)}, and prediction slid a window over the volume."
         if settings.patch
         else "",
+        "Each prediction averaged two passes, the second with the volume moved by one voxel along each axis."
+        * settings.test_shift,
     ]
 
 
