@@ -2,10 +2,13 @@ import pandas as pd
 import pytest
 
 from synovia import InputError
+from synovia.data.cohorts import load_prepared
 from synovia.grading.planning import choose_settings
+from synovia.preparing import read_cohorts
+from synovia.runs import Layout
 from synovia.study import load_study
 
-AUTO = "grading.auto=head,backbones,learning_rate,epochs"
+AUTO = "grading.auto=head,backbones,size,learning_rate,epochs"
 
 
 def choose(training, *changes):
@@ -31,4 +34,13 @@ def test_a_head_that_is_set_decides_the_rest():
 
 def test_a_setting_that_cannot_be_chosen_is_refused():
     with pytest.raises(InputError, match="auto"):
-        choose(100, "grading.auto=size")
+        choose(100, "grading.auto=folds")
+
+
+def test_pictures_are_prepared_at_the_chosen_size(own_study, tmp_path):
+    study = own_study("grading.auto=head,size").model_copy(update={"segmentation": None})
+    study, cohorts = read_cohorts(study, Layout(tmp_path))
+    cases, facts = cohorts["grading"]
+    assert facts["chosen"] == {"head": "attentive", "size": study.grading.size}
+    (grey,) = load_prepared(Layout(tmp_path), cases["prepared"].iloc[0], ["grey"])
+    assert grey.shape == (3, 336, 336)

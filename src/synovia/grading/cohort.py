@@ -58,16 +58,18 @@ def read_cohort(
         cases["date"] = parse_dates(sheet, "date", problems)
     files = view_files(sheet, problems)
     cases = cases.join(files[["doppler", "mask"]].notna().add_prefix("has_"))
+    split_problems: list[str] = []  # listed after the files', which are the likelier cause
+    assign_splits(cases, sheet, settings, seed, split_problems)
+    if settings.auto and "fold" in cases and cases["fold"].any():
+        facts["chosen"] = choose_settings(cases.query("split == 'development'")["fold"], settings)
+        settings = settings.model_copy(update=facts["chosen"])
     prepare = partial(_prepare, size=settings.size, clean=settings.clean, mask_values=settings.mask_values)
     cases["prepared"] = prepare_cases(sheet, files, prepare, prepare.keywords, layout, problems)
-    assign_splits(cases, sheet, settings, seed, problems)
+    problems += split_problems
     _review_cohort(cases, sheet, settings, problems)
     conclude(sheet, problems)
 
-    development = cases.query("split == 'development'")
-    facts["fused"] = bool(development["has_doppler"].any())
-    if settings.auto and len(development):
-        facts["chosen"] = choose_settings(development["fold"], settings)
+    facts["fused"] = bool(cases.query("split == 'development'")["has_doppler"].any())
     cases = cases.astype({"grade": int}).drop(columns="date", errors="ignore")
     return cases.join(files.add_suffix("_file")), facts
 

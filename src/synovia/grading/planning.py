@@ -8,8 +8,10 @@ import pandas as pd
 from synovia.settings import Grading
 
 VIEWS_TO_FINE_TUNE = 250  # in a fold's training set; with fewer, the backbone stays frozen
-BACKBONE = {"attentive": "dinov2_s", "linear": "swin_t"}
-LEARNING_RATE = {"attentive": 2e-3, "linear": 2e-4}
+SUITED_TO_HEAD: dict[str, dict[str, Any]] = {
+    "attentive": {"backbones": ["dinov2_s"], "size": 336, "learning_rate": 2e-3},
+    "linear": {"backbones": ["swin_t"], "size": 224, "learning_rate": 2e-4},
+}
 FEWEST_EPOCHS, MOST_EPOCHS, FEWEST_STEPS = 15, 60, 120
 
 
@@ -22,8 +24,7 @@ def choose_settings(folds: pd.Series, settings: Grading) -> dict[str, Any]:
         head = "attentive" if views < VIEWS_TO_FINE_TUNE else "linear"
     suited = {
         "head": head,
-        "backbones": [BACKBONE[head]],
-        "learning_rate": LEARNING_RATE[head],
+        **SUITED_TO_HEAD[head],
         "epochs": min(max(FEWEST_EPOCHS, ceil(FEWEST_STEPS / steps)), MOST_EPOCHS),
     }
     return {name: value for name, value in suited.items() if name in settings.auto}

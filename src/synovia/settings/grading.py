@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from synovia.settings.common import Listed, Names, OrdinalWeight, Training, distinct
 from synovia.variants import Variant, sweep
 
-Choosable = Literal["head", "backbones", "learning_rate", "epochs"]
+Choosable = Literal["head", "backbones", "size", "learning_rate", "epochs"]
 
 
 def _metadata_columns(names: list[str]) -> list[str]:
