@@ -62,7 +62,7 @@ class Windowed(nn.Module):
             sides = list(zip(start, window, total.shape, strict=True))
             in_scan = tuple(slice(max(at, 0), at + side) for at, side, _ in sides)
             in_window = tuple(slice(max(-at, 0), whole - at) for at, _, whole in sides)
-            logits[..., *in_scan] += (found * weight)[..., *in_window]
+            logits[:, :, *in_scan] += (found * weight)[:, :, *in_window]
             total[in_scan] += weight[in_window]
         return logits / total
 

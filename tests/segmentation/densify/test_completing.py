@@ -1,3 +1,5 @@
+import hashlib
+
 import pandas as pd
 import SimpleITK as sitk
 
@@ -49,6 +51,24 @@ def test_a_repeat_trains_nothing_and_changed_outlines_never_replace_those_traine
     sparse.change(sparse.rows()["mask"][0], lambda mask: sitk.BinaryDilate(mask, (1, 1, 0)))
     assert complete(sparse)[0]["reference_mm3"].iloc[0] > first["reference_mm3"].iloc[0]
     assert [path.read_bytes() for path in first["mask_file"]] == before
+
+
+def test_a_changed_test_scan_leaves_the_training_masks_as_they_were(sparse, monkeypatch):
+    first, _ = complete(sparse)
+    is_trained_on = first["split"] == "development"
+    sparse.change(first["image_file"][~is_trained_on].iloc[0], lambda scan: scan // 2)
+    # As on a GPU, where no two trainings agree.
+    monkeypatch.setattr(filling, "corrected", lambda mask, drawn, probability: probability > -1)
+    second, _ = complete(sparse)
+    assert list(second["prepared"] == first["prepared"]) == list(is_trained_on)
+    assert len(list(second["mask_file"].iloc[0].parents[1].glob("review/*.png"))) == len(first)
+    assert complete(sparse)[0].equals(second)
+
+
+def test_the_key_tells_the_filled_masks_from_the_drawn_ones(sparse):
+    case = complete(sparse)[0].iloc[0]
+    assert case["mask_sha256"] == hashlib.sha256(case["mask_file"].read_bytes()).hexdigest()
+    assert case["drawn_mask_file"] == sparse.path / sparse.rows()["mask"][0]
 
 
 def test_other_slice_settings_fill_in_afresh(sparse, capsys):

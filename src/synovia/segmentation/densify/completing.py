@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synovia.data.cohorts import load_prepared
+from synovia.data.cohorts import input_hashes, load_prepared
 from synovia.data.sheets import write_sheet
 from synovia.outputs import make_folder
 from synovia.progress import console
 from synovia.runs import Groups, Layout, write_groups, write_table
 from synovia.segmentation.cohort import crop_notices, read_cohort, widest_frame
 from synovia.segmentation.densify.filling import Densifier
-from synovia.segmentation.densify.origins import origin_of, read_origins
+from synovia.segmentation.densify.origins import origin_of
 from synovia.segmentation.densify.sweeps import Sweep
 from synovia.segmentation.preparation import Grid
 from synovia.settings import Segmentation, Study
@@ -30,7 +30,8 @@ def complete_cohort(
     if facts["sparse_rows"]:
         densifier = Densifier(cases, facts, settings, study.seed, layout.dense)
         # A folder for each set of inputs, so that a study that returns to earlier ones finds the same masks.
-        densifier = replace(densifier, folder=layout.dense / densifier.fingerprint()[:12])
+        taught_by = replace(densifier, cases=cases.query("split == 'development'")).fingerprint()
+        densifier = replace(densifier, folder=layout.dense / taught_by[:12] / densifier.fingerprint()[:12])
         cases, facts = _dense_cohort(densifier, layout)
 
     table = layout.table_file("segmentation", "densifying")
@@ -49,14 +50,15 @@ def complete_cohort(
 
 def _dense_cohort(densifier: Densifier, layout: Layout) -> tuple[pd.DataFrame, dict[str, Any]]:
     cases, facts = densifier.cases, densifier.facts
-    origins = read_origins(densifier.masks)
-    if origins and all((densifier.masks / name).exists() for name in origins.masks):
+    if origins := densifier.finished():
         console.print("Using the masks that were filled in before")
     else:
         console.print(f"Filling in the frames that nobody outlined, into {densifier.folder}")
         for folder in (densifier.masks, densifier.review):
             make_folder(folder)
-        origins = densifier.write()
+        others = (replace(densifier, folder=folder) for folder in densifier.folder.parent.iterdir())
+        finished = [other for other in others if other.finished()]
+        origins = densifier.write(max(finished, key=lambda other: other.record.stat().st_mtime, default=None))
         console.print(f"  These masks are model-labelled: look through {densifier.review}")
 
     masks = [densifier.masks / name for name in origins.masks]
@@ -65,8 +67,9 @@ def _dense_cohort(densifier: Densifier, layout: Layout) -> tuple[pd.DataFrame, d
     write_sheet(rows, sheet)
     settings = densifier.settings.model_copy(update={"columns": {}, "auto": []})  # the choices are made
     dense, _ = read_cohort(sheet, settings, densifier.seed, layout)
-    changed = dense[["prepared", "mask_file", "reference_mm3", "cropped_share"]].set_axis(cases.index)
-    cases = cases.assign(**changed)
+    dense = dense.join(input_hashes(layout, "segmentation")).set_axis(cases.index)
+    cases = cases.rename(columns={name: f"drawn_{name}" for name in ("mask_file", "mask_sha256")})
+    cases = cases.assign(**dense[["prepared", "mask_file", "mask_sha256", "reference_mm3", "cropped_share"]])
     for notice in crop_notices(cases, "With the masks filled in"):
         console.print(f"Warning: {notice}")
     return cases, facts | {"sparse_rows": []}

@@ -1,6 +1,7 @@
 """Train the slice network on a cohort's development patients, and write everybody's dense masks."""
 
 import hashlib
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from synovia.pictures import CYAN, YELLOW, contact_sheet, outlined
 from synovia.progress import LOG_EVERY_SECONDS, console
 from synovia.segmentation.cohort import read_outline
 from synovia.segmentation.densify.interpolation import corrected
-from synovia.segmentation.densify.origins import RECORD_NAME, Origin, Origins, origin_of
+from synovia.segmentation.densify.origins import RECORD_NAME, Origin, Origins, origin_of, read_origins
 from synovia.segmentation.densify.scoring import complete_scores, hidden_scores
 from synovia.segmentation.densify.slices import Outlined, SliceModel, train_slice_model
 from synovia.segmentation.densify.sweeps import Sweep
@@ -67,13 +68,24 @@ class Densifier:
         patients = pd.factorize(self.cases["patient"])[0].tolist()
         return hashlib.sha256(repr((rows, patients, self.settings.slices, self.seed)).encode()).hexdigest()
 
-    def write(self) -> Origins:
-        """Write a mask for every case, a contact sheet for each that was filled, and last their record."""
+    def finished(self) -> Origins | None:
+        """The record of the masks in ``folder``, if they are all there."""
+        origins = read_origins(self.masks)
+        return origins if origins and all((self.masks / name).exists() for name in origins.masks) else None
+
+    def write(self, alike: "Densifier | None" = None) -> Origins:
+        """Write a mask for every case, a contact sheet for each that was filled, and last their record.
+
+        The development cases keep the masks of ``alike``, which has the same ones. A GPU never trains twice
+        alike, so new masks would put every model out of date.
+        """
         model = self._train()
         self.record.unlink(missing_ok=True)
-        masks, reviews, origins = self.mask_files(), self.review_files(), {}
-        console.print(f"  Filling in {len(reviews)} mask(s)")
-        for case in self.cases.itertuples():
+        masks, reviews = self.mask_files(), self.review_files()
+        origins = self._copy_development(alike) if alike else {}
+        left = self.cases[[path.name not in origins for path in masks]]
+        console.print(f"  Filling in {len(left.index.intersection(reviews.index))} mask(s)")
+        for case in left.itertuples():
             sweep, path = self.sweep(case), masks[case.Index]
             is_teacher = case.split == "development"
             scores = earlier.scores if (earlier := origin_of(case.mask_file)) else {}
@@ -92,12 +104,26 @@ class Densifier:
                 write_mask(partial, sweep.grid.stored(sweep.mask, sweep.scan), sweep.scan)
             origins[path.name] = Origin(drawn=sweep.file_order(sweep.drawn), taught=is_teacher, scores=scores)
         teachers = self.cases.query("split == 'development'")["patient"].unique().tolist()
-        record = Origins(fingerprint=self.fingerprint(), teachers=teachers, masks=origins)
+        in_order = {path.name: origins[path.name] for path in masks}
+        record = Origins(fingerprint=self.fingerprint(), teachers=teachers, masks=in_order)
         record.write(self.masks)
         return record
 
     def sweep(self, case: Any) -> Sweep:
         return Sweep.read(case, self.settings, Grid.of(self.settings, self.facts["orientation"]))
+
+    def _copy_development(self, alike: "Densifier") -> dict[str, Origin]:
+        record = alike.finished()
+        assert record, "only finished masks are kept"
+        taught = [(name, origin) for name, origin in record.masks.items() if origin.taught]
+        origins = {}
+        names = self._names()[self.cases["split"] == "development"]
+        for name, (earlier, origin) in zip(names, taught, strict=True):
+            shutil.copyfile(alike.masks / earlier, self.masks / f"{name}.nii.gz")
+            if (review := alike.review / f"{earlier.removesuffix('.nii.gz')}.png").exists():
+                shutil.copyfile(review, self.review / f"{name}.png")
+            origins[f"{name}.nii.gz"] = origin
+        return origins
 
     def _names(self) -> pd.Series:
         """The scans' own names, numbered if two are alike, as when each patient has a folder."""
