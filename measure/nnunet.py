@@ -3,7 +3,8 @@
 Usage: python measure/nnunet.py RUN ENVIRONMENT OUT [--minutes 60] [--threads 2]
 
 ENVIRONMENT is a virtual environment with nnunetv2, and OUT a new folder. nnU-Net gets every development
-scan in one training, which is its best use of a short time. Only the training counts towards --minutes.
+scan in one training, which is its best use of a short time. Only the training counts towards --minutes,
+which are of processor time for each thread, so that other work on the machine takes nothing from it.
 """
 
 import argparse
@@ -66,8 +67,8 @@ def train_and_predict(out: Path, minutes: float, threads: int) -> None:
     trainer.on_train_start()
     trainer.network.train()
     torch.set_num_threads(threads)
-    started, steps = time.perf_counter(), 0
-    while (done := (time.perf_counter() - started) / (60 * minutes)) < 1:
+    started, steps = time.process_time(), 0
+    while (done := (time.process_time() - started) / (60 * minutes * threads)) < 1:
         trainer.lr_scheduler.step(done * trainer.num_epochs)
         trainer.train_step(next(trainer.dataloader_train))
         steps += 1
