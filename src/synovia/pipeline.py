@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from synovia.data.cohorts import refuse_changed_files
 from synovia.errors import JobError
 from synovia.grading import prediction as grading
 from synovia.grading import showcase
@@ -59,6 +60,8 @@ def train_and_test(study: Study, out: Path, slurm: Sequence[str] = ()) -> Run:
 
 def score_and_analyse(run: Run, analyses: Analyses) -> None:
     """Finish a trained run. Test cases meet a network only here, when every choice has been made."""
+    if run.study.segmentation and not run.record.get("finished"):
+        refuse_changed_files(run, "segmentation")  # grading scores the prepared views alone
     for half in run.study.halves:
         for model in run.study.all_models(half):
             if not run.test_file(half, model).exists():

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from synovia.checks.headings import ignored_columns
 from synovia.checks.listing import fold, raise_folded
-from synovia.checks.repeats import Scan, report_repeats
 from synovia.data.cells import bare_spelling, parse_patient, parse_split, plain_number, spelt_alike
 from synovia.data.duplicates import Fingerprint, fingerprint, miniature
+from synovia.data.headings import ignored_columns
 from synovia.data.reading import collecting, reading
+from synovia.data.repeats import Scan, report_repeats
 from synovia.data.sheets import Sheet, read_sheet
 from synovia.data.splits import split_conflicts, split_patients
 from synovia.data.volumes import read_stack
 from synovia.errors import InputError, raise_problems, suggest
 from synovia.outputs import atomic
 from synovia.progress import console
-from synovia.runs import PHANTOMS, TEXT_TRAITS, Layout
+from synovia.runs import PHANTOMS, TEXT_TRAITS, Layout, Run
 from synovia.settings import Half, Training
 
 Arrays = dict[str, Any]
@@ -157,6 +157,18 @@ def readable_cases(layout: Layout, half: Half) -> pd.DataFrame:
 def input_hashes(layout: Layout, half: Half) -> pd.DataFrame:
     """A column ``<file>_sha256`` for each file of the rows that were last read."""
     return readable_cases(layout, half).drop(columns="prepared")
+
+
+def refuse_changed_files(run: Run, half: Half) -> None:
+    """Held-out files are read again long after they were prepared, and must still be the same."""
+    held_out = run.cases(half).query("split != 'development'")[["case"]]
+    key = held_out.merge(pd.read_csv(run.splits_file(half), dtype=str))
+    raise_folded(
+        f"{path} has changed since the run was prepared. Repeat the 'synovia run' command, to take it in."
+        for name in key.filter(regex="_sha256$")
+        for path, digest in key[[name.replace("_sha256", "_file"), name]].dropna().to_numpy()
+        if Path(path).exists() and hash_file(Path(path)) != digest
+    )
 
 
 def split_cases(

@@ -21,6 +21,12 @@ def replace_grey(run, path):
     write_sheet(run.files("grading").assign(grey_file=path, doppler_file=None), run.splits_file("grading"))
 
 
+def test_a_picture_that_changed_after_training_is_not_shown(run, tmp_path):
+    write_sheet(run.files("grading").assign(grey_sha256="another"), run.splits_file("grading"))
+    with pytest.raises(InputError, match="has changed since"):
+        write_reading_pages(run, tmp_path / "out", juniors=["Ana"], seniors=[])
+
+
 def test_each_list_has_the_internal_test_views_in_its_own_order(run, tmp_path, order, embedded):
     pages = write_reading_pages(run, tmp_path / "out", juniors=["Ana", "Bo"], seniors=["Cy"])
     assert [page.stem for page in pages] == [

@@ -11,6 +11,7 @@ from typing import Any
 
 from PIL import Image
 
+from synovia.data.cohorts import refuse_changed_files
 from synovia.data.images import read_image
 from synovia.errors import InputError
 from synovia.grading.cleaning import cut_out_tissue
@@ -70,6 +71,7 @@ def _views(run: Run, cases: list[str]) -> dict[str, list[Json]]:
             f"{run.path} lacks {run.splits_file('grading').name}, which says where its pictures are. "
             "Use the run folder that 'synovia run' wrote."
         )
+    refuse_changed_files(run, "grading")  # or the readers would not see what the models saw
     paths = run.files("grading").set_index("case")
 
     def view(case: str) -> list[Json]:

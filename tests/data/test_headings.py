@@ -1,6 +1,6 @@
 import pytest
 
-from synovia.checks.headings import ignored_columns
+from synovia.data.headings import ignored_columns
 from synovia.data.sheets import read_sheet
 
 OPTIONAL = ["split", "doppler", "mask", "vendor", "date", "age", "sex", "joint", "plane", "reader_*"]
