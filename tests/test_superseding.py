@@ -14,11 +14,12 @@ import SimpleITK as sitk
 import torch
 from PIL import Image, ImageOps
 
-from synovia import InputError, Run, superseding
+from synovia import InputError, Run, preparing, superseding
 from synovia.errors import JobError
 from synovia.grading.task import grading_task
-from synovia.pipeline import run_study
+from synovia.pipeline import OF_A_STUDY, run_study, score_and_analyse
 from synovia.preparing import prepare_run
+from synovia.report.provenance import machine
 from synovia.segmentation.task import segmentation_task
 from synovia.status import job_statuses
 from synovia.training import Trainer, checkpoints, folds, train_fold
@@ -126,6 +127,61 @@ def test_a_changed_scan_retrains_only_if_it_was_trained_on(again, split, trains)
     assert to_do(again()) == (trains, {"unet3d"})
 
 
+def test_a_mask_that_is_corrected_during_training_is_not_scored_as_the_old_one(again):
+    run = again("segmentation.tolerance_mm=2")
+    mask = (
+        run.cases("segmentation")
+        .merge(run.files("segmentation"))
+        .query("split == 'test'")["mask_file"]
+        .iloc[0]
+    )
+    sitk.WriteImage(sitk.ReadImage(mask) * 0, mask)
+    with pytest.raises(InputError, match=f"{mask.name} has changed"):
+        score_and_analyse(run, OF_A_STUDY)
+    assert to_do(run) == (set(), {"unet3d"})
+
+
+def test_two_patients_of_a_fold_who_prove_to_be_one_are_calibrated_anew(again, monkeypatch):
+    read_cohorts = preparing.read_cohorts
+
+    def merging(*arguments):
+        study, cohorts = read_cohorts(*arguments)
+        cases = cohorts["grading"][0]
+        cases.loc[cases["fold"] == 1, "patient"] = "one"
+        return study, cohorts
+
+    monkeypatch.setattr(preparing, "read_cohorts", merging)
+    assert to_do(again()) == (set(), {"test_resnet"})
+
+
+def test_a_book_with_pictures_does_not_outlive_show_scans(again):
+    again("show_scans=true").book.mkdir()
+    assert again("show_scans=true").book.exists()
+    assert not again().book.exists()
+
+
+def test_the_backbone_that_is_checked_is_the_chosen_one(again, monkeypatch):
+    checked = []
+    monkeypatch.setattr(
+        "synovia.grading.cohort.check_models", lambda settings: checked.extend(settings.backbones)
+    )
+    assert (
+        again("segmentation=null", "grading.auto=backbones").study.models("grading")
+        == checked
+        != ["test_resnet"]
+    )
+
+
+def test_the_book_names_the_machines_that_trained_and_not_the_login_node(out):
+    run = Run(out)
+    for fold, gpu in enumerate(["V100", "H100"], start=1):
+        attempts = run.fold("segmentation", "unet3d", fold).attempts
+        (attempt,) = json.loads(attempts.read_bytes())
+        attempts.write_text(json.dumps([attempt | {"hardware": attempt["hardware"] | {"gpu": gpu}}]))
+    said = machine(run, "segmentation")
+    assert ("V100" in said, "H100" in said, "no GPU" in said, said.count("numpy")) == (True, True, False, 1)
+
+
 def test_a_deleted_test_row_retrains_nothing_and_scores_stay_with_their_scans(again, trained, files):
     cases, sheet = trained.cases("segmentation"), pd.read_csv(files / "volumes.csv")
     sheet.drop(index=cases.query("split == 'test'").index[0]).to_csv(files / "volumes.csv", index=False)
@@ -136,13 +192,14 @@ def test_a_deleted_test_row_retrains_nothing_and_scores_stay_with_their_scans(ag
     pd.testing.assert_frame_equal(before[["prepared", "dice"]], after[["prepared", "dice"]])
 
 
-def test_peoples_readings_outlive_a_model_but_not_their_views(again):
+def test_peoples_readings_outlive_a_model_but_not_their_views(again, capsys):
     run = again()
     run.reader_key.write_text("[]")
     assert again("grading.size=96").reader_key.exists()
     view = run.cases("grading").merge(run.files("grading")).query("split == 'test'")["grey_file"].iloc[0]
     ImageOps.mirror(Image.open(view)).save(view)
     assert not again().reader_key.exists()
+    assert capsys.readouterr().err.count("cannot be made anew") == 1
     assert [path.read_text() for path in run.earlier.rglob("reader-key-*.json")] == ["[]"]
 
 
@@ -233,6 +290,15 @@ def test_while_a_fold_trains_others_may_join_but_not_change_the_study(again, run
 
 def test_a_second_command_on_one_folder_is_refused(own_study, run):
     with held_elsewhere(run.director_lock), pytest.raises(InputError, match="Another 'synovia run'"):
+        run_study(own_study(*SMALL), run.path)
+
+
+def test_a_read_only_run_is_refused_in_words(own_study, run, monkeypatch):
+    def refuse(*_):
+        raise OSError(30, "Read-only file system")
+
+    monkeypatch.setattr("filelock.FileLock.acquire", refuse)
+    with pytest.raises(InputError, match=r"Read-only file system.*copy it"):
         run_study(own_study(*SMALL), run.path)
 
 

@@ -62,6 +62,10 @@ def _half_results(
     is_development = cases["split"] == "development"
     common = {"seed": study.seed} | {name: facts[name] for name in facts.keys() - DESCRIPTIVE_FACTS}
     for_testing = study.half(half).model_dump(mode="json", include=ONLY_FOR_TESTING)
+    # The flags on new scans are calibrated patient by patient.
+    for_testing["the development patients"] = _digest(
+        pd.factorize(cases["patient"][is_development])[0].tolist()
+    )
     results, tests = [], {}
     for model in study.all_models(half):
         settings = common | model_settings(study, half, model)

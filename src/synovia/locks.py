@@ -42,6 +42,11 @@ def directing(layout: Layout) -> Iterator[None]:
                 f"Another 'synovia run' is working in {layout.path}. Follow it with 'synovia status', "
                 "stop it first, or choose another --out."
             ) from None
+        except OSError as error:
+            raise InputError(
+                f"{layout.path} cannot be written to ({error.strerror}). To carry its study on, copy it to "
+                "a folder of your own, and give that as --out."
+            ) from None
         yield
 
 

@@ -1,5 +1,6 @@
 """Set a run folder up for training: check the study's data, prepare it, split it and record all that."""
 
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,12 +70,10 @@ def prepare_run(study: Study, out: Path) -> Run:
                 {"finished": False, **describe_environment(), "study": study.model_dump(mode="json")}
             )
         earlier = Run(out)
-        for half in study.halves:
-            is_same = getattr(earlier.study, half) == study.half(half)
-            if not (is_same and set(study.models(half)) <= layout.trained_models(half)):
-                COHORTS[half].check_models(study.half(half))
-
+        undecided = [half for half in study.halves if "backbones" in study.half(half).auto]
+        _check_models(earlier, study, [half for half in study.halves if half not in undecided])
         study, cohorts = read_cohorts(study, layout)
+        _check_models(earlier, study, undecided)
         _refuse_another_study(earlier, study, cohorts)
         for half, (cases, facts) in cohorts.items():
             describe_cohort(half, cases, facts)
@@ -147,6 +146,13 @@ def _coded(half: Half, cases: pd.DataFrame) -> pd.DataFrame:
     return coded.assign(patient=[f"P{number:03}" for number in pd.factorize(coded["patient"])[0] + 1])
 
 
+def _check_models(earlier: Run, study: Study, halves: list[Half]) -> None:
+    for half in halves:
+        is_same = getattr(earlier.study, half) == study.half(half)
+        if not (is_same and set(study.models(half)) <= earlier.trained_models(half)):
+            COHORTS[half].check_models(study.half(half))
+
+
 def _refuse_another_study(earlier: Run, study: Study, cohorts: Cohorts) -> None:
     """With no scan in common nothing could be reused, so --out is likelier wrong than the study changed."""
     trained = [half for half in HALVES if earlier.trained_models(half)]
@@ -190,6 +196,8 @@ def _record(earlier: Run, study: Study, cohorts: Cohorts) -> None:
     # A model that the study no longer names stays where it is, under the fingerprint that it had.
     fingerprints = recorded | fingerprints_by_path(earlier, results)
     if fingerprints == recorded:
+        if study.show_scans != earlier.study.show_scans and earlier.book.exists():
+            shutil.rmtree(earlier.book)  # or one with pictures would pass for one without
         is_whole = all(earlier.fold(*job).is_trained for job in study.jobs())
         earlier.write_record(earlier.record | record | {"finished": earlier.record["finished"] and is_whole})
     else:

@@ -11,7 +11,8 @@ from synovia.errors import InputError, JobError
 FULL_BELOW_BYTES = 2**20
 FULL_DISK = (
     "The disk is full, or your quota is used up. Free some space where the run folder and the temporary "
-    "folder are, and repeat the command. A run's cache/ and earlier/ can be deleted."
+    "folder are, and repeat the command. A run's earlier/ holds out-of-date results, which you may "
+    "not need; but keep its readers' grades, if it has any."
 )
 # By text, since torch, safetensors and the book's subprocess each raise a kind of their own.
 ADVICE = {

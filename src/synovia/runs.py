@@ -120,6 +120,15 @@ class Run(Layout):
         """
         return self._per_fold(half, "history")
 
+    def environments(self, half: Half) -> list[dict[str, Any]]:
+        """The ``hardware`` and ``versions`` of each process that trained, which on a cluster are not those
+        of the command. Where the folds' own records are not kept, the command's stand in.
+        """
+        files = [self.fold(*job).attempts for job in self.study.jobs() if job[0] == half]
+        return [each for path in files if path.exists() for each in json.loads(path.read_bytes())] or [
+            self.record
+        ]
+
     def validation(self, half: Half) -> pd.DataFrame:
         """Out-of-fold results: a row per ``model``, ``checkpoint`` (best or last) and case.
 

@@ -28,7 +28,7 @@ def move_aside(layout: Layout, results: list[Result], recorded: dict[str, str]) 
     inputs: dict[str, dict[str, Any]] = {}
     if layout.inputs_file.exists():
         inputs = json.loads(layout.inputs_file.read_bytes())
-    by_reason = defaultdict(list)
+    by_reason, had_readers = defaultdict(list), layout.reader_key.exists()
     for result in results:
         for path in result.paths:
             fingerprint = recorded.get(layout.name_of(path), UNKNOWN)
@@ -43,6 +43,11 @@ def move_aside(layout: Layout, results: list[Result], recorded: dict[str, str]) 
             console.print(f"  {_listed(names)}: {reason}")
         console.print(
             "  They will be made anew. To have them back, return to the earlier settings and scans."
+        )
+    if had_readers and not layout.reader_key.exists():
+        console.print(
+            "Warning: the readers' pages and grades were for other held-out views, and no longer count. "
+            f"They cannot be made anew, so keep {layout.earlier}."
         )
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from synovia.errors import JobError
 from synovia.outputs import atomic
 from synovia.progress import Job
-from synovia.resources import advice_for
+from synovia.resources import FULL_DISK, advice_for
 from synovia.runs import FoldFiles, Run
 
 SKIPPED = "Not tried, since two other folds of the model had failed."
@@ -56,6 +56,10 @@ def raise_failures(run: Run, failures: dict[Job, str]) -> None:
         if (notebook := run.fold(*its_jobs[0]).notebook).exists():
             lines.append(f"  The traceback is in {notebook}")
     lines.append("Finished trainings are kept. Repeat the command to carry on.")
+    if left < len(jobs) and set(stopped) != {FULL_DISK}:
+        lines.append(
+            "A changed setting retrains every model that uses it; leaving a model out retrains none."
+        )
     raise JobError("\n".join(lines))
 
 

@@ -48,14 +48,18 @@ def departures(run: Run, half: Half, recipe: str) -> dict[str, str]:
 
 def machine(run: Run, half: Half) -> str:
     """How long training took, on what, and with which packages."""
-    hardware, seconds = run.record["hardware"], run.history(half)["seconds"].sum()
+    environments, seconds = run.environments(half), run.history(half)["seconds"].sum()
     duration = f"{seconds / 60:,.0f} minutes" if seconds >= 120 else counted(round(seconds), "second")
-    gpu = f"the GPU {hardware['gpu']}" if hardware["gpu"] else "no GPU"
-    versions = ", ".join(f"{package} {version}" for package, version in run.record["versions"].items())
+    machines = dict.fromkeys(_hardware(**each["hardware"]) for each in environments)
+    versions = dict.fromkeys(" ".join(pair) for each in environments for pair in each["versions"].items())
     return (
-        f"The training epochs took {duration} in all, on {hardware['cpu']} "
-        f"({counted(hardware['cores'], 'core')}) with {gpu}. Software: {versions}."
+        f"The training epochs took {duration} in all, on {', and on '.join(machines)}. "
+        f"Software: {', '.join(versions)}."
     )
+
+
+def _hardware(cpu: str, cores: int, gpu: str | None) -> str:
+    return f"{cpu} ({counted(cores, 'core')}) with {f'the GPU {gpu}' if gpu else 'no GPU'}"
 
 
 def written(value: object) -> str:
