@@ -45,6 +45,17 @@ def test_folds_share_their_cells_only_if_their_backbones_are_the_same():
     torch.testing.assert_close(other(*shared_part([first, other])(inputs)), other(*inputs))
 
 
+@pytest.mark.parametrize(("aspect", "grid"), [(0.5, (2, 4)), (4, (4, 1))])
+def test_cells_follow_the_true_shape_and_maps_stay_square(aspect, grid):
+    grader = AttentiveGrader(build_backbone("test_resnet", "random"), 112, aspect, fused=True).eval()
+    pictures = torch.randint(256, (1, 3, 112, 112), dtype=torch.uint8)
+    assert grader.cells(pictures).shape[2:4] == grid
+    assert explain(grader, [pictures, pictures, torch.tensor([True])], torch.tensor([2])).shape[2:] == (
+        112,
+        112,
+    )
+
+
 def test_the_head_learns_to_find_a_small_sign_and_the_map_shows_it():
     grader = make_grader()
     grades = torch.arange(64) % 2 * 3

@@ -3,7 +3,7 @@ import pytest
 
 from synovia import InputError
 from synovia.data.cohorts import load_prepared
-from synovia.grading.planning import choose_settings
+from synovia.grading.planning import choose_aspect, choose_settings
 from synovia.preparing import read_cohorts
 from synovia.runs import Layout
 from synovia.study import load_study
@@ -32,15 +32,25 @@ def test_a_head_that_is_set_decides_the_rest():
     assert choose(8000, "grading.auto=backbones", "grading.head=attentive") == {"backbones": ["dinov2_s"]}
 
 
+def test_a_backbone_that_is_set_keeps_the_usual_size():
+    assert choose(100, "grading.auto=head,size", "grading.backbones=resnet50") == {"head": "attentive"}
+
+
 def test_a_setting_that_cannot_be_chosen_is_refused():
     with pytest.raises(InputError, match="auto"):
         choose(100, "grading.auto=folds")
 
 
 def test_pictures_are_prepared_at_the_chosen_size(own_study, tmp_path):
-    study = own_study("grading.auto=head,size").model_copy(update={"segmentation": None})
+    study = own_study("grading.auto=head,backbones,size,aspect").model_copy(update={"segmentation": None})
     study, cohorts = read_cohorts(study, Layout(tmp_path))
     cases, facts = cohorts["grading"]
-    assert facts["chosen"] == {"head": "attentive", "size": study.grading.size}
+    assert (facts["chosen"]["size"], facts["chosen"]["aspect"]) == (420, study.grading.aspect)
+    assert 0.5 < study.grading.aspect < 1  # phantoms are wider than they are deep
     (grey,) = load_prepared(Layout(tmp_path), cases["prepared"].iloc[0], ["grey"])
-    assert grey.shape == (3, 336, 336)
+    assert grey.shape == (3, 420, 420)
+
+
+def test_an_odd_picture_does_not_move_the_aspect():
+    assert choose_aspect([0.69, 0.71, 0.72, 3]) == 0.7
+    assert choose_aspect([0.01]) == 0.25

@@ -56,19 +56,32 @@ class AttentiveGrader(nn.Module):
     steps: Tensor
 
     def __init__(
-        self, backbone: Any, size: int, *, fused: bool, lesion_crop: bool = False, metadata: int = 0
+        self,
+        backbone: Any,
+        size: int,
+        aspect: float = 1,
+        *,
+        fused: bool,
+        lesion_crop: bool = False,
+        metadata: int = 0,
     ) -> None:
+        """Square pictures of ``size`` are narrowed or flattened to ``aspect``, their height over width."""
         super().__init__()
         layers = list(backbone.feature_info)
         self.taps = sorted({ceil(depth * len(layers)) - 1 for depth in DEPTHS})
         backbone.prune_intermediate_layers(self.taps)
         self.backbone = backbone.eval().requires_grad_(False)
-        self.size, self.side = size, round(size / CELL)
+        self.size = size
+        self.shape = [
+            size if share >= 1 else CELL * round(share * size / CELL) for share in (aspect, 1 / aspect)
+        ]
+        rows, columns = (round(side / CELL) for side in self.shape)
+        self.grid = rows, columns
         channels = sum(layers[tap]["num_chs"] for tap in self.taps)
 
-        self.grey = CellReader(channels, self.side)
-        self.doppler = CellReader(channels, self.side) if fused else None
-        self.lesion = CellReader(channels, self.side) if lesion_crop else None
+        self.grey = CellReader(channels, rows)
+        self.doppler = CellReader(channels, rows) if fused else None
+        self.lesion = CellReader(channels, rows) if lesion_crop else None
         self.metadata = nn.Linear(metadata, 1, bias=False) if metadata else None
         self.bias = nn.Parameter(torch.zeros(len(GRADES)))
         self.register_buffer("steps", torch.tensor(GRADES - GRADES.mean()).float(), persistent=False)
@@ -89,31 +102,32 @@ class AttentiveGrader(nn.Module):
         return score[:, None] * self.steps + GRADE_GAIN * self.bias
 
     def parts(self, grey: Tensor, doppler: Tensor, has_doppler: Tensor) -> Tensor:
-        """What each cell of the grey-scale and the Doppler picture adds to the score: (B, 2, side, side)."""
+        """What each cell of a view's two pictures adds to the score: (B, 2, rows, columns)."""
         of_grey = self._read(self.grey, grey)
         of_doppler = self._read(self.doppler, doppler) if self.doppler else torch.zeros_like(of_grey)
         return torch.stack([of_grey, of_doppler * has_doppler[:, None, None]], dim=1)
 
     @torch.no_grad()
     def cells(self, pictures: Tensor) -> Tensor:
-        """Describe uint8 pictures (B, 3, H, W), as they are and mirrored: float16 (B, 2, side, side, C).
+        """Describe uint8 pictures (B, 3, H, W), plain and mirrored: float16 (B, 2, rows, columns, C).
 
         The mirrored version's cells are put back in the picture's own order. Cells pass through unchanged.
         """
         if pictures.is_floating_point():
             return pictures
-        normalised = (torch.cat([pictures, pictures.flip(3)]) - self.mean) / self.deviation
+        shaped = F.interpolate(pictures.float(), self.shape, mode="bilinear", antialias=True)
+        normalised = (torch.cat([shaped, shaped.flip(3)]) - self.mean) / self.deviation
         maps = self.backbone.eval().forward_intermediates(
             normalised, indices=self.taps, stop_early=True, intermediates_only=True
         )
         evened = [F.layer_norm(each.movedim(1, -1), each.shape[1:2]).movedim(-1, 1) for each in maps]
-        pooled = torch.cat([F.adaptive_avg_pool2d(each, self.side) for each in evened], dim=1)
+        pooled = torch.cat([F.adaptive_avg_pool2d(each, self.grid) for each in evened], dim=1)
         plain, mirrored = pooled.movedim(1, -1).half().chunk(2)
         return torch.stack([plain, mirrored.flip(2)], dim=1)
 
     def cells_digest(self) -> str:
         """The same for two graders only if they give the same ``cells``."""
-        digest = hashlib.sha256(repr((self.taps, self.side)).encode())
+        digest = hashlib.sha256(repr((self.taps, self.shape)).encode())
         for weight in self.backbone.state_dict().values():
             digest.update(weight.cpu().numpy().tobytes())
         return digest.hexdigest()[:16]

@@ -23,7 +23,7 @@ from synovia.data.images import read_image
 from synovia.data.sheets import Sheet
 from synovia.errors import InputError
 from synovia.grading.model import assemble_grader
-from synovia.grading.planning import choose_settings
+from synovia.grading.planning import choose_aspect, choose_settings, wants_aspect
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
 from synovia.runs import METADATA_PREFIX, Groups, Layout
 from synovia.settings import Grading
@@ -69,7 +69,11 @@ def read_cohort(
     _review_cohort(cases, sheet, settings, problems)
     conclude(sheet, problems)
 
-    facts["fused"] = bool(cases.query("split == 'development'")["has_doppler"].any())
+    development = cases.query("split == 'development'")
+    facts["fused"] = bool(development["has_doppler"].any())
+    if wants_aspect(settings) and len(development):
+        aspects = [load_prepared(layout, key, ["aspect"])[0] for key in development["prepared"]]
+        facts["chosen"]["aspect"] = choose_aspect(aspects)
     cases = cases.astype({"grade": int}).drop(columns="date", errors="ignore")
     return cases.join(files.add_suffix("_file")), facts
 

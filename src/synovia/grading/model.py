@@ -52,7 +52,7 @@ def assemble_grader(
     """The backbone ``name`` under the study's head, frozen as far as it says. ``inputs`` go to the grader."""
     backbone = build_backbone(name, weights, settings.size)
     if settings.head == "attentive":
-        return AttentiveGrader(backbone, settings.size, **inputs)
+        return AttentiveGrader(backbone, settings.size, settings.aspect, **inputs)
     freeze_stages(backbone, settings.frozen_stages)
     return Grader(backbone, **inputs)
 

@@ -41,7 +41,7 @@ def grading_task(run: Run, model: str, training: pd.DataFrame, validation: pd.Da
 
 
 def _sample_cells(views: Views) -> torch.Tensor:
-    """The cells (pictures, 2, side, side, C) of evenly spaced views, with their Doppler pictures."""
+    """The cells (pictures, 2, rows, columns, C) of evenly spaced views, with their Doppler pictures."""
     sample = []
     for index in range(0, len(views), ceil(len(views) / MOST_SAMPLED)):
         grey, doppler, has_doppler, *_ = views.inputs(index)

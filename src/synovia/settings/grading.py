@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from synovia.settings.common import Listed, Names, OrdinalWeight, Training, distinct
 from synovia.variants import Variant, sweep
 
-Choosable = Literal["head", "backbones", "size", "learning_rate", "epochs"]
+Choosable = Literal["head", "backbones", "size", "aspect", "learning_rate", "epochs"]
 
 
 def _metadata_columns(names: list[str]) -> list[str]:
@@ -26,6 +26,7 @@ class Grading(Training):
     weights: Annotated[Literal["pretrained", "random"] | Path, Field(union_mode="left_to_right")]
     frozen_stages: Annotated[int, Field(ge=0, le=4)]
     head: Literal["linear", "attentive"] = "linear"  # attentive leaves the whole backbone frozen
+    aspect: Annotated[float, Field(ge=0.25, le=4)] = 1  # height over width, as an attentive head sees it
     clean: bool = False
     ordinal_weight: OrdinalWeight
     ordinal_weights: Annotated[list[OrdinalWeight], Listed] = []
