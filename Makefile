@@ -46,7 +46,7 @@ reference: .venv/installed  ## Train the reference study, and copy what the book
 	$(BIN)/synovia run data/studies/reference.yml
 	rm -rf data/reference && mkdir data/reference
 	tar -C runs/reference -c --exclude=cache --exclude=phantoms --exclude=book --exclude=splits.csv \
-		--exclude=dense --exclude=review \
+		--exclude=dense --exclude=review --exclude=earlier --exclude='*.lock' \
 		--exclude=reader-key.json --exclude='*.safetensors' --exclude='*.ipynb' . | tar -C data/reference -x
 
 .venv/installed: pyproject.toml requirements.txt
