@@ -1,7 +1,9 @@
+import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
+from torch.utils.flop_counter import FlopCounterMode
 
 from synovia.segmentation.networks import winograd
 from synovia.segmentation.networks.layers import Conv3
@@ -29,6 +31,15 @@ def test_the_size_of_a_chunk_changes_nothing(monkeypatch):
     for tiles in (1, 3, 7, 40):
         monkeypatch.setattr(winograd, "_FEWEST_TILES", tiles)
         torch.testing.assert_close(winograd_convolution(x, weight), F.conv3d(x, weight, padding=1))
+
+
+def test_it_is_counted_as_a_direct_convolution():
+    x, weight = torch.ones(2, 3, 9, 10, 11, requires_grad=True), torch.ones(4, 3, 3, 3, 3, requires_grad=True)
+    with FlopCounterMode(display=False) as direct:
+        F.conv3d(x, weight, padding=1).sum().backward()
+    with FlopCounterMode(display=False) as ours:
+        winograd_convolution(x, weight).sum().backward()
+    assert ours.get_total_flops() == pytest.approx(direct.get_total_flops(), rel=0.01)
 
 
 def test_a_wide_layer_takes_this_path_and_rounds_little():

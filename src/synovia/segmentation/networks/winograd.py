@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
+from torch.utils.flop_counter import register_flop_formula
 
 TILE, REACH = 4, 6
 # With infinity, where the polynomials are evaluated. These round far less than the customary 0, ±1, ±2.
@@ -55,19 +57,29 @@ class _Convolution(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, dilation: int) -> Tensor:
         ctx.save_for_backward(x, weight)
         ctx.dilation = dilation
-        return _convolve(x, weight.permute(2, 3, 4, 1, 0), dilation)[0]
+        return torch.ops.synovia.winograd(x, weight.permute(2, 3, 4, 1, 0), dilation, None)[0]
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
         x, weight = ctx.saved_tensors
         mirrored = weight.permute(2, 3, 4, 0, 1).flip(0, 1, 2)
-        grad_x, products = _convolve(grad, mirrored, ctx.dilation, correlate_with=x)
+        grad_x, products = torch.ops.synovia.winograd(grad, mirrored, ctx.dilation, x)
         grad_mirrored = _transform(_FROM_KERNEL.T, products).view(mirrored.shape)
         return grad_x, grad_mirrored.flip(0, 1, 2).permute(3, 4, 0, 1, 2), None
 
 
+# As one operator it is counted as the convolution that it stands for, so MACs are the same on any device.
+torch.library.define("synovia::winograd", "(Tensor x, Tensor kernel, int d, Tensor? y) -> (Tensor, Tensor)")
+
+
+@register_flop_formula(torch.ops.synovia.winograd)
+def _nominal_flops(x: torch.Size, kernel: torch.Size, _: int, others: torch.Size | None, **_out: Any) -> int:
+    return 2 * math.prod(x[:-1]) * math.prod(kernel) * (1 if others is None else 2)
+
+
 def _convolve(
-    x: Tensor, kernel: Tensor, dilation: int, correlate_with: Tensor | None = None
+    x: Tensor, kernel: Tensor, dilation: int, correlate_with: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """Convolve tokens with ``kernel`` (3, 3, 3, C, C').
 
@@ -94,6 +106,9 @@ def _convolve(
         convolved = _transform(_FROM_TILE.T, _multiply(transformed, kernel, second), first, second)
         tiles[chunk] = convolved.view(tiles[chunk].shape)
     return out[:, :frames, :rows, :columns].contiguous(), products
+
+
+torch.library.impl("synovia::winograd", "cpu", _convolve)
 
 
 def _transform(
