@@ -7,6 +7,9 @@ import torch
 from synovia.bench.epochs import prepared, repeated, sized
 from synovia.bench.networks import time_networks
 from synovia.bench.plan import make_plan
+from synovia.bench.timing import autocast
+from synovia.devices import precision
+from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.networks import NETWORKS, build_network
 from synovia.segmentation.task import segmentation_task
 from synovia.settings import HALVES
@@ -44,6 +47,23 @@ def test_cuda_gives_the_cpus_output(name):
     with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         found = copy.deepcopy(network).cuda()(volume.cuda())
         torch.testing.assert_close(found.cpu(), network(volume), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_cuda_gives_the_cpus_gradient(name):
+    network, volume, gpu = build_network(name, SIZE), torch.randn(1, 1, *SIZE), torch.device("cuda")
+
+    def gradient(device, dtype):
+        moved, x = copy.deepcopy(network).to(device), volume.to(device)
+        with autocast(device, dtype):
+            outputs = moved(x)
+        (256 * segmentation_loss(outputs, x > 1)).backward()  # scaled, or float16 would underflow
+        return torch.cat([weight.grad.flatten() for weight in moved.parameters()]).cpu().double()
+
+    expected = gradient(torch.device("cpu"), torch.float32)
+    for dtype, allowed in {torch.float32: 0.02, torch.float16: 0.5, precision(gpu): 0.5}.items():
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            assert (gradient(gpu, dtype) - expected).norm() < allowed * expected.norm(), dtype
 
 
 def test_swindaf3d_trains_at_the_papers_size_within_12_gb():

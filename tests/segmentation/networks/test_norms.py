@@ -13,6 +13,12 @@ def unsettled(norm):
     return norm.double()
 
 
+@pytest.fixture(autouse=True, params=["cpu", "gpu"])
+def route(request, monkeypatch):
+    """A GPU's route through the code runs on the CPU too."""
+    monkeypatch.setattr(torch.Tensor, "is_cpu", request.param == "cpu")
+
+
 @pytest.mark.parametrize("groups", [1, 3, 6])
 @pytest.mark.parametrize(
     "options",
@@ -41,10 +47,17 @@ def test_a_single_voxel_is_not_erased():
     assert torch.autograd.gradcheck(norm, x)
 
 
+@pytest.mark.parametrize("route", ["cpu"], indirect=True)  # only a GPU adds up a vector norm in parts
 def test_millions_of_voxels_far_from_zero_are_standardised_exactly():
     torch.manual_seed(0)
     x = (50 + torch.randn(1, 2, 32, 256, 256)).to(memory_format=torch.channels_last_3d)
     assert (Norm(2)(x) - F.instance_norm(x.double())).abs().max() < 5e-5
+
+
+def test_float16_values_whose_squares_overflow_are_standardised():
+    torch.manual_seed(0)
+    x = 1000 * torch.randn(1, 2, 4, 5, 6)
+    torch.testing.assert_close(Norm(2)(x.half()).float(), F.instance_norm(x), atol=0.01, rtol=0)
 
 
 def test_half_precision_keeps_its_type_and_its_answer():

@@ -100,7 +100,7 @@ def _mean(x: Tensor) -> Tensor:
 def _mean_square(x: Tensor, centre: Tensor, work: Tensor) -> Tensor:
     """The mean square about ``centre``. ``work`` is overwritten."""
     centred = torch.sub(x, centre, out=work)
-    if x.is_cpu:
+    if x.is_cpu and x.dtype != torch.float16:
         return _mean(centred.square_())
     # Squares can overflow half precision, and on a GPU this takes one pass.
     return torch.linalg.vector_norm(centred, dim=1, keepdim=True, dtype=centre.dtype).square() / x.shape[1]

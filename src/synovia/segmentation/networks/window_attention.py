@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from synovia.segmentation.networks.windows import WindowGroup, window_layout
 
@@ -58,7 +59,9 @@ def biased_attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) ->
     channels = query.shape[-1]
     if spare := -channels % 8:  # CUDA's fused kernels take heads in multiples of 8 channels only.
         query, key, value = (F.pad(part, (0, spare)) for part in (query, key, value))
-    return F.scaled_dot_product_attention(query, key, value, bias, scale=channels**-0.5)[..., :channels]
+    # Not cuDNN's, an H100's first choice, which would be compiled for each of a hundred shapes of window.
+    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        return F.scaled_dot_product_attention(query, key, value, bias, scale=channels**-0.5)[..., :channels]
 
 
 class _CpuAttention(torch.autograd.Function):
