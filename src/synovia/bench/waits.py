@@ -38,7 +38,7 @@ PAPER_SCAN = (116, 277, 1083)  # frames, rows and columns of the paper's scans, 
 
 
 def time_waits(plan: Plan) -> Iterator[Row]:
-    """A row for each wait. Each is timed once and from cold, as a user meets it."""
+    """A row for each wait. Each is timed once, with no warm-up, as a user meets it."""
     with TemporaryDirectory(prefix="synovia-bench-") as folder:
         yield time_segment(plan, Path(folder), PAPER_SCAN)
         yield from _time_study(plan, Path(folder))

@@ -103,10 +103,15 @@ def tables(runs: Sequence[Results]) -> Iterator[Table]:
             ),
             _epoch,
         ),
-        "grader": ("An epoch of the grader", f"Both loops load the same views. {spread}", _grader),
+        "grader": (
+            "An epoch of the grader",
+            f"Both loops load the same views, but only ours skips a missing Doppler picture. {spread}",
+            _grader,
+        ),
         "waits": (
             "What a user waits for",
-            "Each timed once, on phantoms, with its start-up. Goal: segment in under 15 s on 2 cores.",
+            "Each timed once, on phantoms. The two commands' times include starting Python and torch. "
+            "Goal: segment in under 15 s on 2 cores.",
             _wait,
         ),
     }
