@@ -15,7 +15,7 @@
 
 # %% tags=["parameters"]
 study = "../data/studies/tiny.yml"  # or None, if run_dir is prepared already
-changes = []  # as for --set, such as ["grading.epochs=5"]
+changes = []  # settings to change, each as for --set
 run_dir = None
 backbone = "swin_t"  # or an experiment's model, such as "swin_t+ordinal_weight=0"
 fold = 1

@@ -15,7 +15,7 @@
 
 # %% tags=["parameters"]
 study = "../data/studies/tiny.yml"  # or None, if run_dir is prepared already
-changes = []  # as for --set, such as ["segmentation.epochs=5"]
+changes = []  # settings to change, each as for --set
 run_dir = None
 network = "swindaf3d"
 fold = 1

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import jupytext
+import papermill
 import pytest
 
 from synovia.project import PROJECT
@@ -20,6 +21,13 @@ def test_the_script_and_the_notebook_are_in_step(name):
         for path in (PROJECT / f"notebooks/{name}.py", PROJECT / f"notebooks/{name}.ipynb")
     )
     assert script == notebook, "Run 'make notebooks'."
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_papermill_can_read_every_parameter(name):
+    """An equals sign in a line's comment hides that line from it."""
+    found = papermill.inspect_notebook(PROJECT / f"notebooks/{name}.ipynb")
+    assert set(found) - {"network", "backbone"} == {"study", "changes", "run_dir", "fold"}
 
 
 @pytest.mark.parametrize(

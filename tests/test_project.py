@@ -1,7 +1,9 @@
+import re
 import subprocess
 import sys
 import tarfile
 import zipfile
+from importlib.metadata import packages_distributions
 
 from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
@@ -14,6 +16,17 @@ NEEDED = ["_config.yml", "book/**/*.*", "notebooks/*.ipynb", "data/**/*.*"]
 def files(folder, *patterns):
     found = (path for pattern in patterns for path in folder.glob(pattern) if path.suffix != ".pyc")
     return {path.relative_to(folder) for path in found if path.is_file()}
+
+
+def test_the_requirements_are_the_packages_that_are_imported():
+    scripts = files(PROJECT, "src/**/*.py", "book/*.py", "notebooks/*.py")
+    code = "\n".join((PROJECT / script).read_text("utf-8") for script in scripts)
+    modules = set(re.findall(r"(?m)^ *(?:import|from(?= \S+ import)) (\w+)", code)) - {"synovia"}
+    owners = packages_distributions()
+    imported = {owners[name][0].lower().replace("_", "-") for name in modules - sys.stdlib_module_names}
+    listed = set(re.findall(r"(?m)^[\w-]+", (PROJECT / "requirements.txt").read_text().lower()))
+    assert imported - listed == {"monai", "pytest"}  # the extras
+    assert listed - imported == {"ipykernel", "jupyter-book", "python-gdcm"}  # started by others
 
 
 def test_a_wheel_made_from_the_sdist_holds_and_finds_all_that_a_run_needs(tmp_path):

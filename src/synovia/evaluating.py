@@ -150,7 +150,8 @@ def _prepare(trained: Run, study: Study, half: Half, sheet: Path, layout: Layout
     for job in study.jobs():  # the book tells from these which model was chosen
         layout.fold(*job).folder.mkdir(parents=True)
         shutil.copy(trained.fold(*job).history, layout.fold(*job).history)
-    record = {key: trained.record[key] for key in ("hardware", "versions")} | {half: facts, "finished": False}
+    made_with = trained.environments(half)[0]
+    record = {key: made_with[key] for key in ("hardware", "versions")} | {half: facts, "finished": False}
     layout.write_record(record | {"study": study.model_dump(mode="json"), "trained_on": trained.source(half)})
 
 

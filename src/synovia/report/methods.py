@@ -27,7 +27,7 @@ class Methods:
         self.settings, self.protocol = self.run.study.half(self.half), PROTOCOLS[self.half]
 
     def paragraph(self) -> list[str]:
-        versions = self.run.record["versions"]
+        versions = self.run.environments(self.half)[0]["versions"]
         software = [f"{name} {versions[key]}" for key, name in SOFTWARE.items() if key in versions]
         return [
             f"We used {self.cohort.source}: {self.cohort.size(self.cohort.cases)}.",

@@ -18,7 +18,7 @@ def recompute_activations(network: nn.Module) -> bool:
         if not is_block:
             changed |= recompute_activations(child)
         elif "forward" not in vars(child) and not any(map(_keeps_statistics, child.modules())):
-            child.forward = partial(checkpoint, child.forward, use_reentrant=False)  # type: ignore[method-assign]
+            child.forward = partial(checkpoint, child.forward, use_reentrant=False)
             changed = True
     return changed
 
