@@ -63,7 +63,7 @@ def test_without_monai_it_says_how_to_get_it(command, monkeypatch):
     monkeypatch.setattr(plan, "find_spec", lambda _: None)
     status, printed = command("bench")
     assert status == 2
-    assert "synovia[bench]" in printed
+    assert "pip install monai" in printed
 
 
 def test_another_file_is_not_written_over(command, tmp_path):

@@ -69,7 +69,7 @@ def make_plan(parts: str, networks: str, sizes: str, repeats: int | None) -> Pla
     if compared & set(PEERS) and not (find_spec("monai") and find_spec("einops")):
         raise InputError(
             "The peers come from MONAI, which is not installed. Get it with: "
-            "pip install 'synovia[bench]'\nOr time ours alone: --networks swindaf3d,swindaf3d_fast"
+            "pip install monai einops\nOr time ours alone: --networks swindaf3d,swindaf3d_fast"
         )
     return plan
 
