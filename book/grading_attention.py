@@ -49,6 +49,9 @@ attention.show_maps()
 # : Grad-CAM: the last feature maps, each weighted by its mean effect on $s$. It is coarser, as a rule one
 #   cell for 32×32 pixels, so the two kinds of map are not on equal terms.
 #
+# A model with its own outline gets the map of the part that reads the pictures. What the outline's measures
+# add is not in it.
+#
 # Maps of small pictures are coarse: at 96 pixels, the last stage has three cells a side.
 # A map shows where the evidence was, not whether the reasoning was sound. Evidence outside the mask need not
 # be a fault, either: the grades are defined by how far the synovium rises above the bones.

@@ -63,6 +63,19 @@ experiments.show_inputs()
 experiments.show("lesion_crop")
 
 # %% [markdown]
+# ## Does it help to outline the synovium first?
+#
+# One paper outlines and the other grades, and neither joins the two. This arm does. It learns to outline
+# from the training views' masks. It then measures its own outline: how large, thick, wide and bright it is,
+# and how much of it the Doppler picture colours. Those measures and the pictures get an equal vote.
+#
+# Unlike the close-up, it never sees the mask of a view that it is scored on, and a new view needs none. So
+# `synovia grade` uses it whenever it validates best.
+
+# %%
+experiments.show_outline()
+
+# %% [markdown]
 # ## Does it help to know the diagnosis or the joint?
 #
 # In *late fusion*, such facts from the sheet join the pictures' features just before the last layer. A gain

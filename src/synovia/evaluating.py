@@ -126,9 +126,10 @@ def _evaluated_models(trained: Run, half: Half) -> dict[str, Any]:
         if half == "segmentation"
         else {"ordinal_weights": [], "compare_inputs": False, "lesion_crop": False, "metadata": []}
     )
-    return off | {
-        f"{key}s": [value] for key, value in Variant.parse(trained.best_model(half)).changes.items()
-    }
+    best = Variant.parse(trained.best_model(half))
+    if half == "grading":
+        off["outline"] = best.experiment == "outline"
+    return off | {f"{key}s": [value] for key, value in best.changes.items()}
 
 
 def _prepare(trained: Run, study: Study, half: Half, sheet: Path, layout: Layout) -> None:

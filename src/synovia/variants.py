@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-# Experiments that only tune a number. Their models take the same input, so can stand in for the main one.
+# Experiments that only tune a number.
 TUNINGS = {"feature_size": int, "window": int, "ordinal_weight": float}
 
 
@@ -26,6 +26,11 @@ class Variant:
         return "=".join(
             filter(None, ["+".join(filter(None, [self.architecture, self.experiment])), self.value])
         )
+
+    @property
+    def can_stand_in(self) -> bool:
+        """Whether this experiment's model needs no more of a new case than the main one does."""
+        return self.experiment in {*TUNINGS, "outline"}
 
     @property
     def changes(self) -> dict[str, float]:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synovia.errors import InputError
 from synovia.grading.metrics import GRADES
 
 DEPTHS = (1 / 2, 2 / 3)  # of the backbone; later layers describe everyday objects rather than texture
@@ -43,30 +44,20 @@ class CellReader(nn.Module):
         return SCORE_GAIN * (attention * findings).sum(dim=-1)
 
 
-class AttentiveGrader(nn.Module):
-    """Adds the cells of a view's pictures up to one severity score, from which the grades' odds follow.
-
-    ``logit(grade) = (grade - 1.5) * score + bias(grade)``, the adjacent-categories model.
-    """
+class Describer(nn.Module):
+    """A frozen backbone, as far as its middle layers."""
 
     mean: Tensor
     deviation: Tensor
-    cell_mean: Tensor
-    cell_deviation: Tensor
-    steps: Tensor
 
-    def __init__(
-        self,
-        backbone: Any,
-        size: int,
-        aspect: float = 1,
-        *,
-        fused: bool,
-        lesion_crop: bool = False,
-        metadata: int = 0,
-    ) -> None:
+    def __init__(self, backbone: Any, size: int, aspect: float = 1) -> None:
         """Square pictures of ``size`` are narrowed or flattened to ``aspect``, their height over width."""
         super().__init__()
+        if not hasattr(backbone, "prune_intermediate_layers"):
+            raise InputError(
+                "timm does not give this backbone's middle layers. Name another under grading.backbones, "
+                "or set grading.head to linear and grading.outline to false."
+            )
         layers = list(backbone.feature_info)
         self.taps = sorted({ceil(depth * len(layers)) - 1 for depth in DEPTHS})
         backbone.prune_intermediate_layers(self.taps)
@@ -77,35 +68,9 @@ class AttentiveGrader(nn.Module):
         ]
         rows, columns = (round(side / CELL) for side in self.shape)
         self.grid = rows, columns
-        channels = sum(layers[tap]["num_chs"] for tap in self.taps)
-
-        self.grey = CellReader(channels, rows)
-        self.doppler = CellReader(channels, rows) if fused else None
-        self.lesion = CellReader(channels, rows) if lesion_crop else None
-        self.metadata = nn.Linear(metadata, 1, bias=False) if metadata else None
-        self.bias = nn.Parameter(torch.zeros(len(GRADES)))
-        self.register_buffer("steps", torch.tensor(GRADES - GRADES.mean()).float(), persistent=False)
-        self.register_buffer("cell_mean", torch.zeros(channels))
-        self.register_buffer("cell_deviation", torch.ones(channels))
+        self.channels = sum(layers[tap]["num_chs"] for tap in self.taps)
         for name, key in (("mean", "mean"), ("deviation", "std")):
             self.register_buffer(name, 255 * torch.tensor(backbone.pretrained_cfg[key]).view(3, 1, 1))
-
-    def forward(
-        self, grey: Tensor, doppler: Tensor, has_doppler: Tensor, branch: Tensor | None = None
-    ) -> Tensor:
-        """As ``Grader.forward``, to logits (B, 4). In place of any pictures it takes their ``cells``."""
-        score = self.parts(grey, doppler, has_doppler).sum(dim=(1, 2, 3))
-        if self.lesion:
-            score = score + self._read(self.lesion, branch).sum(dim=(1, 2))
-        if self.metadata:
-            score = score + self.metadata(branch)[:, 0]
-        return score[:, None] * self.steps + GRADE_GAIN * self.bias
-
-    def parts(self, grey: Tensor, doppler: Tensor, has_doppler: Tensor) -> Tensor:
-        """What each cell of a view's two pictures adds to the score: (B, 2, rows, columns)."""
-        of_grey = self._read(self.grey, grey)
-        of_doppler = self._read(self.doppler, doppler) if self.doppler else torch.zeros_like(of_grey)
-        return torch.stack([of_grey, of_doppler * has_doppler[:, None, None]], dim=1)
 
     @torch.no_grad()
     def cells(self, pictures: Tensor) -> Tensor:
@@ -131,6 +96,55 @@ class AttentiveGrader(nn.Module):
         for weight in self.backbone.state_dict().values():
             digest.update(weight.cpu().numpy().tobytes())
         return digest.hexdigest()[:16]
+
+
+class AttentiveGrader(Describer):
+    """Adds the cells of a view's pictures up to one severity score, from which the grades' odds follow.
+
+    ``logit(grade) = (grade - 1.5) * score + bias(grade)``, the adjacent-categories model.
+    """
+
+    cell_mean: Tensor
+    cell_deviation: Tensor
+    steps: Tensor
+
+    def __init__(
+        self,
+        backbone: Any,
+        size: int,
+        aspect: float = 1,
+        *,
+        fused: bool,
+        lesion_crop: bool = False,
+        metadata: int = 0,
+    ) -> None:
+        super().__init__(backbone, size, aspect)
+        channels, rows = self.channels, self.grid[0]
+        self.grey = CellReader(channels, rows)
+        self.doppler = CellReader(channels, rows) if fused else None
+        self.lesion = CellReader(channels, rows) if lesion_crop else None
+        self.metadata = nn.Linear(metadata, 1, bias=False) if metadata else None
+        self.bias = nn.Parameter(torch.zeros(len(GRADES)))
+        self.register_buffer("steps", torch.tensor(GRADES - GRADES.mean()).float(), persistent=False)
+        self.register_buffer("cell_mean", torch.zeros(channels))
+        self.register_buffer("cell_deviation", torch.ones(channels))
+
+    def forward(
+        self, grey: Tensor, doppler: Tensor, has_doppler: Tensor, branch: Tensor | None = None
+    ) -> Tensor:
+        """As ``Grader.forward``, to logits (B, 4). In place of any pictures it takes their ``cells``."""
+        score = self.parts(grey, doppler, has_doppler).sum(dim=(1, 2, 3))
+        if self.lesion:
+            score = score + self._read(self.lesion, branch).sum(dim=(1, 2))
+        if self.metadata:
+            score = score + self.metadata(branch)[:, 0]
+        return score[:, None] * self.steps + GRADE_GAIN * self.bias
+
+    def parts(self, grey: Tensor, doppler: Tensor, has_doppler: Tensor) -> Tensor:
+        """What each cell of a view's two pictures adds to the score: (B, 2, rows, columns)."""
+        of_grey = self._read(self.grey, grey)
+        of_doppler = self._read(self.doppler, doppler) if self.doppler else torch.zeros_like(of_grey)
+        return torch.stack([of_grey, of_doppler * has_doppler[:, None, None]], dim=1)
 
     def standardise_like(self, cells: Tensor) -> None:
         """Take each channel's mean and spread from training ``cells`` (..., C)."""

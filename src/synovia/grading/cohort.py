@@ -27,6 +27,7 @@ from synovia.grading.planning import choose_aspect, choose_settings, wants_aspec
 from synovia.grading.preparation import INPUTS, prepare_view, view_files
 from synovia.runs import METADATA_PREFIX, Groups, Layout
 from synovia.settings import Grading
+from synovia.settings.grading import FEWEST_MASKED, FEWEST_MASKS
 
 
 def check_models(settings: Grading) -> None:
@@ -128,9 +129,17 @@ def feasible(settings: Grading, cases: pd.DataFrame) -> Grading:
     possible = {
         "compare_inputs": settings.compare_inputs and bool(groups["has_doppler"].any().all()),
         "lesion_crop": settings.lesion_crop and bool(development["has_mask"].any()),
+        "outline": settings.outline and _has_enough_masks(development),
         "metadata": [name.removeprefix(METADATA_PREFIX) for name in metadata if any(metadata[name])],
     }
     return settings.model_copy(update=possible)
+
+
+def _has_enough_masks(development: pd.DataFrame) -> bool:
+    """Whether every fold can learn to outline from its training views."""
+    masked = development[development["has_mask"].astype(bool)]
+    taught = (masked[masked["fold"] != fold] for fold in set(development["fold"]) - {0})
+    return all(len(each) >= FEWEST_MASKS and each["patient"].nunique() >= FEWEST_MASKED for each in taught)
 
 
 def _reader_grades(sheet: Sheet, problems: list[str]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The grader: one pretrained backbone over the grey-scale and the Doppler picture, and a linear head."""
 
 import re
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from synovia.errors import InputError, suggest
-from synovia.grading.attentive import AttentiveGrader
+from synovia.grading.attentive import AttentiveGrader, Describer
+from synovia.grading.linked import LinkedGrader
 from synovia.grading.metadata import encode_metadata
 from synovia.grading.metrics import GRADES
 from synovia.runs import Run
@@ -32,18 +34,22 @@ METADATA_FEATURES = 32
 Weights = Literal["pretrained", "random"] | Path
 
 
-def build_grader(run: Run, model: str, weights: Weights) -> "Grader | AttentiveGrader":
+def build_grader(run: Run, model: str, weights: Weights) -> "Grader | AttentiveGrader | LinkedGrader":
     """The grader that a run trains under the name ``model``."""
-    variant = Variant.parse(model)
+    variant, settings = Variant.parse(model), run.study.grading_settings
     has_metadata = variant.experiment == "metadata"
-    return assemble_grader(
+    grader = assemble_grader(
         variant.architecture,
-        run.study.grading_settings,
+        settings,
         weights,
         fused=run.record["grading"]["fused"] and variant.experiment != "inputs",
         lesion_crop=variant.experiment == "lesion_crop",
         metadata=encode_metadata(run.cases("grading")).shape[1] if has_metadata else 0,
     )
+    if variant.experiment != "outline":
+        return grader
+    frozen = Describer(deepcopy(grader.backbone), settings.size) if isinstance(grader, Grader) else None
+    return LinkedGrader(grader, frozen)
 
 
 def assemble_grader(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from synovia.devices import choose_device, mixed_precision
 from synovia.grading.attentive import shared_part
 from synovia.grading.confidence import Confidence
 from synovia.grading.explanations import explain
+from synovia.grading.linked import LinkedGrader
 from synovia.grading.metrics import PROBABILITIES, prediction_table
 from synovia.grading.model import build_grader
 from synovia.grading.novelty import texture
@@ -34,12 +36,19 @@ class FoldGraders:
         self.networks = [build_grader(run, model, "random") for _ in run.study.folds("grading", model)]
         for fold, network in enumerate(self.networks, start=1):
             load_weights(network, run.fold("grading", model, fold), self.device).requires_grad_(False)
-        self.shared = shared_part(self.networks)
+        # Maps and textures are of the part that reads the pictures.
+        self.graders: list[Any] = [
+            each.grader if isinstance(each, LinkedGrader) else each for each in self.networks
+        ]
+        self.shared = shared_part(self.graders)
 
     def probabilities(self, views: Iterable[View]) -> np.ndarray:
         """Map prepared views to (folds, views, 4)."""
         batches = [np.empty((len(self.networks), 0, len(PROBABILITIES)), np.float32)]
-        for inputs in map(self.shared, self._batches(views)):
+        for batch in self._batches(views):
+            inputs = self.shared(batch)
+            if isinstance(self.networks[0], LinkedGrader):
+                inputs.append(self.networks[0].sketch(*batch[:2]))
             with torch.no_grad(), mixed_precision(self.device):
                 logits = torch.stack([network(*inputs) for network in self.networks])
             batches.append(logits.float().softmax(dim=2).cpu().numpy())
@@ -47,14 +56,14 @@ class FoldGraders:
 
     def textures(self, views: Iterable[View]) -> np.ndarray:
         """Describe the grey-scale pictures (views, F). Folds hardly differ this early, so one will do."""
-        return torch.cat([texture(self.networks[0], grey) for grey, *_ in self._batches(views)]).cpu().numpy()
+        return torch.cat([texture(self.graders[0], grey) for grey, *_ in self._batches(views)]).cpu().numpy()
 
     def explain(self, views: Iterable[View], grades: Iterable[int]) -> Iterator[np.ndarray]:
         """For each view, the folds' mean map (2, size, size) of the evidence for its grade."""
         graded = ([*view, torch.tensor(int(grade))] for view, grade in zip(views, grades, strict=True))
         for *inputs, wanted in self._batches(graded):
             shared = self.shared(inputs)
-            maps = torch.stack([explain(network, shared, wanted) for network in self.networks])
+            maps = torch.stack([explain(grader, shared, wanted) for grader in self.graders])
             yield from maps.mean(dim=0).cpu().numpy()
 
     def _batches(self, views: Iterable[View]) -> Iterator[list[Tensor]]:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import torch
 
+from synovia.data.cohorts import load_prepared
 from synovia.devices import choose_device
 from synovia.grading.attentive import AttentiveGrader
+from synovia.grading.linked import LinkedGrader
 from synovia.grading.losses import class_weights, grading_loss
 from synovia.grading.metrics import prediction_table, quadratic_kappa
 from synovia.grading.model import build_grader
-from synovia.grading.views import CellViews, Views
+from synovia.grading.views import CellViews, SketchedViews, Views
 from synovia.runs import Run
 from synovia.training import Task
 from synovia.variants import Variant
@@ -25,19 +27,38 @@ def grading_task(run: Run, model: str, training: pd.DataFrame, validation: pd.Da
     settings = run.study.grading_settings.model_copy(update=Variant.parse(model).changes)
     network = build_grader(run, model, settings.weights)
     views: Callable[..., Views] = Views
-    if isinstance(network, AttentiveGrader):
-        views = partial(CellViews, network.to(choose_device()))
-        network.standardise_like(_sample_cells(views(run, model, training)).to(choose_device()))
+    grader = network.grader if isinstance(network, LinkedGrader) else network
+    if isinstance(grader, AttentiveGrader):
+        views = partial(CellViews, grader.to(choose_device()))
+        grader.standardise_like(_sample_cells(views(run, model, training)).to(choose_device()))
+    validation_set: Views | SketchedViews = views(run, model, validation)
+    if isinstance(network, LinkedGrader):
+        _fit_outlines(network, run, model, training)
+        validation_set = SketchedViews(views(run, model, validation), _sketches(network, run, validation))
     weights = class_weights(training["grade"].to_numpy()).to(choose_device())
     return Task(
         network=network,
         training_set=views(run, model, training, for_training=True),
-        validation_set=views(run, model, validation),
+        validation_set=validation_set,
         loss=partial(grading_loss, weights=weights, ordinal_weight=settings.ordinal_weight),
         summarise=lambda logits, grades: torch.stack([grades, logits.argmax(dim=1)], dim=1),
         score=epoch_kappa,
         tabulate=lambda logits, _: prediction_table(logits.softmax(dim=1).cpu().numpy()),
     )
+
+
+def _fit_outlines(network: LinkedGrader, run: Run, model: str, training: pd.DataFrame) -> None:
+    views = CellViews(network.describer.to(choose_device()), run, model, training)
+    masks = {
+        index: torch.from_numpy(*load_prepared(run, views.keys[index], ["mask"]))
+        for index in np.flatnonzero(training["has_mask"]).tolist()
+    }
+    network.fit(lambda index: views.inputs(index)[0], _sketches(network, run, training), masks, training)
+
+
+def _sketches(network: LinkedGrader, run: Run, cases: pd.DataFrame) -> torch.Tensor:
+    pairs = (load_prepared(run, key, ["grey", "doppler"]) for key in cases["prepared"])
+    return torch.cat([network.sketch(*(torch.from_numpy(each)[None] for each in pair)) for pair in pairs])
 
 
 def _sample_cells(views: Views) -> torch.Tensor:

@@ -10,7 +10,7 @@ from torch.utils.data import Dataset
 from torchvision.transforms import v2
 
 from synovia.data.cohorts import load_prepared
-from synovia.grading.attentive import AttentiveGrader
+from synovia.grading.attentive import Describer
 from synovia.grading.metadata import encode_metadata
 from synovia.grading.preparation import INPUTS
 from synovia.locks import waiting_for
@@ -57,12 +57,25 @@ class Views(Dataset):
         return self.augment(pictures)
 
 
+class SketchedViews(Dataset):
+    """Views with their ``sketches`` (views, 2, h, w), as a linked grader is validated on them."""
+
+    def __init__(self, views: Views, sketches: Tensor) -> None:
+        self.views, self.sketches = views, sketches
+
+    def __len__(self) -> int:
+        return len(self.views)
+
+    def __getitem__(self, index: int) -> tuple[Tensor | int, ...]:
+        return *self.views.inputs(index), self.sketches[index], self.views.grades[index]
+
+
 class CellViews(Views):
-    """The same views as an attentive grader's ``cells``, which are cached on disk and read view by view."""
+    """The same views as a frozen backbone's ``cells``, which are cached on disk and read view by view."""
 
     def __init__(
         self,
-        grader: AttentiveGrader,
+        describer: Describer,
         run: Run,
         model: str,
         cases: pd.DataFrame,
@@ -71,18 +84,18 @@ class CellViews(Views):
     ) -> None:
         super().__init__(run, model, cases, for_training=for_training)
         # Folds and models share the folder, but other weights never do.
-        self.folder = run.cache / f"cells-{grader.cells_digest()}{'-lesion' * ('lesion' in self.names)}"
+        self.folder = run.cache / f"cells-{describer.cells_digest()}{'-lesion' * ('lesion' in self.names)}"
         self.folder.mkdir(exist_ok=True)
         with waiting_for(self.folder / "filling.lock", "describing the pictures"):
             for key in self.keys:
                 if not self._file(key).exists():
-                    self._describe(grader, key)
+                    self._describe(describer, key)
 
-    def _describe(self, grader: AttentiveGrader, key: str) -> None:
+    def _describe(self, describer: Describer, key: str) -> None:
         arrays = dict(zip(self.names, super()._load(key), strict=True))
         if not arrays.pop("has_doppler"):
             del arrays["doppler"]
-        cells = grader.cells(torch.stack([*arrays.values()]).to(grader.mean.device)).cpu()
+        cells = describer.cells(torch.stack([*arrays.values()]).to(describer.mean.device)).cpu()
         with atomic(self._file(key)) as partial:
             partial.write_bytes(save(dict(zip(arrays, map(torch.clone, cells), strict=True))))
 

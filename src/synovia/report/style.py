@@ -36,6 +36,7 @@ EXPERIMENTS = {
     "ordinal_weight": "λ = {}",
     "inputs": "{} only",
     "lesion_crop": "lesion crop",
+    "outline": "with its outline",
     "metadata": "metadata",
 }
 PICTURES = {"grey": "grey-scale", "doppler": "Doppler"}

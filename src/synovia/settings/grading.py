@@ -10,6 +10,7 @@ from synovia.settings.common import Listed, Names, OrdinalWeight, Training, dist
 from synovia.variants import Variant, sweep
 
 Choosable = Literal["head", "backbones", "size", "aspect", "learning_rate", "epochs"]
+FEWEST_MASKS, FEWEST_MASKED = 20, 5  # views and patients in each fold's training set, to learn an outline
 
 
 def _metadata_columns(names: list[str]) -> list[str]:
@@ -32,19 +33,20 @@ class Grading(Training):
     ordinal_weights: Annotated[list[OrdinalWeight], Listed] = []
     compare_inputs: bool = False
     lesion_crop: bool = False
+    outline: bool = False
     metadata: Annotated[list[str], Listed, AfterValidator(_metadata_columns)] = []
     doppler_dropout: Annotated[float, Field(ge=0, lt=1)]
     external_share: Annotated[float, Field(ge=0, le=0.4)]
     auto: Annotated[list[Choosable], Listed] = []  # type: ignore[assignment]
 
     def experiments(self) -> dict[str, dict[str, str]]:
-        """The paper's experiments, each on the first backbone."""
+        """The paper's experiments and ours, each on the first backbone."""
         main = self.backbones[0]
         found = {"ordinal_weight": sweep(main, "ordinal_weight", self.ordinal_weights, self.ordinal_weight)}
         if self.compare_inputs:
             alone = {picture: Variant(main, "inputs", picture).name for picture in ("grey", "doppler")}
             found["inputs"] = alone | {"fused": main}
-        for branch in ("lesion_crop", "metadata"):
+        for branch in ("lesion_crop", "outline", "metadata"):
             if getattr(self, branch):
                 found[branch] = {"without": main, "with": Variant(main, branch).name}
         return found

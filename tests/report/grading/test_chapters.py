@@ -12,7 +12,7 @@ from synovia.runs import write_groups, write_table
 CHAPTERS = ["cohort", "grading", "grading_experiments", "grading_subgroups", "grading_errors"]
 EVERYTHING = (
     "grading={backbones: [swin_t, resnet50], ordinal_weights: [0], compare_inputs: true, lesion_crop: true, "
-    "metadata: [joint], experiment_folds: first}"
+    "outline: true, metadata: [joint], experiment_folds: first}"
 )
 AWKWARD = "<script>alert(1)</script> $x$ {} " + "long " * 20
 
@@ -37,7 +37,7 @@ def test_one_model_one_fold_one_patient_and_one_grade(tmp_path, make_run, read_c
     assert [chapter for chapter, text in pages.items() if re.search(r"\bnan\b", text)] == []
     assert "They never disagree" in pages["cohort"]
     assert "no cross-validation" in pages["grading"]
-    assert pages["grading_experiments"].count("This run has no") == 5
+    assert pages["grading_experiments"].count("This run has no") == 6
     assert "cannot tell" in pages["grading_subgroups"]
     assert "too few to judge" in pages["grading_subgroups"]
     assert "no errors to explain" in pages["grading_errors"]

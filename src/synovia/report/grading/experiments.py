@@ -1,4 +1,4 @@
-"""The paper's experiments: each arm against its control, on the same cases and folds."""
+"""The paper's experiments and ours: each arm against its control, on the same cases and folds."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +12,7 @@ from synovia.report.grading.results import OUT_OF_FOLD, GradingResults
 from synovia.report.grading.tables import KAPPA, SCORES, direction, gap_text
 from synovia.report.quoted import read_quoted
 from synovia.report.style import SPLITS, counted, label, number
+from synovia.settings.grading import FEWEST_MASKED, FEWEST_MASKS
 from synovia.stats import Estimate, corrected
 
 TEST, LAST, BEST = SPLITS["test"], f"{OUT_OF_FOLD}, last epoch", f"{OUT_OF_FOLD}, best epoch"
@@ -19,6 +20,7 @@ MULTICLASS = "0"
 ARMS = {
     "inputs": {"grey": "Grey-scale alone", "doppler": "Doppler alone", "fused": "Both pictures"},
     "lesion_crop": {"without": "Whole picture", "with": "With the lesion crop"},
+    "outline": {"without": "Without an outline", "with": "With its own outline"},
     "metadata": {"without": "Pictures alone", "with": "With metadata"},
 }
 UPPER_BOUND = "The lesion crop is cut with the reference mask, so any gain from it is an upper bound."
@@ -33,6 +35,11 @@ REMEDIES = {
         "It takes compare_inputs: true, and Doppler pictures in the test set and in every fold.",
     ),
     "lesion_crop": ("lesion crop", "It takes lesion_crop: true, and a mask column in the sheet."),
+    "outline": (
+        "model that outlines the synovium itself",
+        f"It takes outline: true, and masks for {FEWEST_MASKS} training views of {FEWEST_MASKED} patients "
+        "in every fold.",
+    ),
     "metadata": (
         "model with metadata",
         "Name columns of the sheet, such as diagnosis and joint, under metadata.",
@@ -143,6 +150,11 @@ class Experiments:
             self.results.caption(text, "section 2.4"),
         )
 
+    def show_outline(self) -> None:
+        self.show("outline")
+        if "outline" in self.arms:
+            page.say(self._use_of(self.arms["outline"]["with"], "The model with the outline"))
+
     def show_inputs(self) -> None:
         """The rest of Figure 3."""
         if "inputs" not in self.arms:
@@ -178,26 +190,29 @@ class Experiments:
             Contrast("inputs", "fused", "grey", "adding Doppler to grey-scale"),
             Contrast("inputs", "fused", "doppler", "adding grey-scale to Doppler"),
             Contrast("lesion_crop", "with", "without", "the lesion crop"),
+            Contrast("outline", "with", "without", "the predicted outline"),
             Contrast("metadata", "with", "without", "metadata"),
         ]
         return [contrast for contrast in contrasts if contrast.experiment in self.arms]
 
     def _choice(self) -> list[str]:
-        search, best = self.search, self.results.best
+        search = self.search
         leaders = list(search.index[search == search.max()])
         if len(leaders) != 1:
             return ["Validation scores do not single out a value of λ."]
-        model = self.arms["ordinal_weight"][leaders[0]]
-        if model == best:
-            use = "That model gives the book's headline."
-        elif model in self.run.candidates("grading"):
-            use = f"The headline is from {label(best)}, which validated at least as well over all folds."
-        else:
-            use = (
-                "It was trained on the first fold alone, so it cannot give the headline; "
-                "experiment_folds: all would let it."
-            )
+        use = self._use_of(self.arms["ordinal_weight"][leaders[0]], "That model")
         return [f"Of {len(search)} values, λ = {leaders[0]} scores highest on validation data.", use]
+
+    def _use_of(self, model: str, subject: str) -> str:
+        best = self.results.best
+        if model == best:
+            return f"{subject} gives the book's headline."
+        if model in self.run.candidates("grading"):
+            return f"The headline is from {label(best)}, which validated at least as well over all folds."
+        return (
+            f"{subject} was trained on the first fold alone, so it cannot give the headline; "
+            "experiment_folds: all would let it."
+        )
 
     def _verdict(self, contrast: Contrast, name: str, opening: str) -> str:
         gap = self.gaps[contrast][name][KAPPA]
@@ -222,7 +237,7 @@ class Experiments:
             f"({self.cohort.size(tested[arms[0]])})."
         )
         quotes = " A quoted row is the paper's Swin-T for the arm above." * (len(rows) > len(arms))
-        panel = PANELS.get(experiment, "section 2.4, which gives no scores")
+        panel = PANELS.get(experiment, "section 2.4, which gives no scores" * (experiment != "outline"))
         page.table(
             tables.score_table(rows, "Arm"),
             self.results.caption(f"{subject} Intervals are 95%.{quotes}", panel),

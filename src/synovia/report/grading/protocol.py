@@ -14,8 +14,16 @@ EXPERIMENTS = {
     "ordinal_weight": "the ordinal weight",
     "inputs": "each picture alone",
     "lesion_crop": "a crop around the reference mask (an upper bound)",
+    "outline": "a predicted outline",
     "metadata": "metadata from the sheet",
 }
+OUTLINE = (
+    "For the outline, a segmenter (ridge regression on the frozen backbone's features, refined by logistic "
+    "regression on grey levels) learnt from each fold's training masks. A multinomial logistic regression "
+    "graded the outline's size, thickness, width and brightness, and any Doppler picture's coloured share "
+    "inside it. It learnt from outlines predicted out of fold, by patient, and its logits were averaged with "
+    "the network's. No validation or test view's mask was used to grade it."
+)
 
 
 def preparation(run: Run) -> list[str]:
@@ -63,6 +71,7 @@ def models(run: Run) -> list[str]:
         f"Further trainings with {label(settings.backbones[0])} examined {listed(experiments)}{first_fold}."
         if experiments
         else "",
+        OUTLINE * settings.outline,
     ]
 
 
