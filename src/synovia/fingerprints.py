@@ -21,7 +21,7 @@ from synovia.variants import Variant
 NAMING = {"sheet", "dataset", "columns"}
 CHOOSING_MODELS = {
     "networks", "feature_sizes", "windows", "backbones", "ordinal_weights", "compare_inputs", "lesion_crop",
-    "metadata", "experiment_folds",
+    "outline", "metadata", "experiment_folds",
 }  # fmt: skip
 SEEN_IN_THE_CASES = {"test_share", "external_share", "folds", "densify", "slices", "auto"}
 ONLY_FOR_TESTING = {"tolerance_mm", "test_shift"}

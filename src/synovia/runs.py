@@ -163,14 +163,14 @@ class Run(Layout):
         return rows[rows.groupby("case")["arm"].transform("size") == len(arms)].reset_index(drop=True)
 
     def candidates(self, half: Half) -> list[str]:
-        """The models that may give the headline: the main ones, and tunings trained on every fold."""
+        """The models that may give the headline: the main ones, and stand-ins trained on every fold."""
         study = self.study
-        tunings = [
+        stand_ins = [
             model
             for model in study.all_models(half)
-            if Variant.parse(model).changes and study.folds(half, model) == study.folds(half)
+            if Variant.parse(model).can_stand_in and study.folds(half, model) == study.folds(half)
         ]
-        return [*study.models(half), *tunings]
+        return [*study.models(half), *stand_ins]
 
     def validation_means(self, half: Half) -> pd.Series:
         """Each candidate's best validation score, averaged over its folds."""
@@ -182,7 +182,7 @@ class Run(Layout):
         return str(self.validation_means(half).fillna(-np.inf).idxmax())
 
     def compared(self, half: Half) -> list[str]:
-        """The models that the book sets side by side: the main ones, and the best if it is a tuning."""
+        """The models that the book sets side by side: the main ones, and the best if it is another."""
         return list(dict.fromkeys([*self.study.models(half), self.best_model(half)]))
 
     def table(self, half: Half, name: TableName) -> pd.DataFrame | None:

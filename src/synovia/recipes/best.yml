@@ -27,6 +27,7 @@ grading:
   warmup_epochs: 1
   patience: null
   keep: last               # no epoch is chosen, so out-of-fold scores and calibration are not flattered
+  outline: true            # if the sheet has masks; validation κ decides whether it is used
   # The paper's experiments are left to the paper recipe.
   ordinal_weights: []
   compare_inputs: false
