@@ -1,5 +1,6 @@
 # Is swindaf3d_fast as accurate as swindaf3d? On phantoms, with enough test patients for a narrow interval.
 base: demo
+seed: 1  # the cohort of seed 0 served in designing the network
 phantoms:
   volumes: {patients: 60, count: 120, size: [24, 96, 96]}
 segmentation:

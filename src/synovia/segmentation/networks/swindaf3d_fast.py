@@ -1,7 +1,7 @@
 """Our cheaper SwinDAF3D, which is not in the paper: the same ideas, fused at a quarter of the resolution.
 
 Nearly all of SwinDAF3D's cost lies at half the resolution, in the first Swin stage and the head. Here
-that grid has only a narrow convolutional stem, and one block that takes the outline's detail from it.
+that grid has only a narrow convolutional stem, and a last block that takes the outline's detail from it.
 """
 
 from functools import partial
@@ -19,7 +19,7 @@ class DetailedLogits(nn.Module):
 
     def __init__(self, head_channels: int, channels: int) -> None:
         super().__init__()
-        self.merge = Merge(head_channels + channels, channels, conv_block(channels))
+        self.merge = Merge(head_channels + channels, channels, conv_block(channels), conv_block(channels))
         self.shared = logit_layer(channels)
         self.own = Enlarge(channels, 1)
 
@@ -35,9 +35,9 @@ class FastSwinDAF3D(nn.Module):
 
     def __init__(self, *, width: float = 1.0, feature_size: int = 48, window: int = 7) -> None:
         super().__init__()
-        channels = 2 * max(8, scale_channels(12, width))
+        channels = 2 * max(8, scale_channels(16, width))
         self.embed = nn.Linear(8, channels)
-        self.stem = conv_block(channels)
+        self.stem = nn.Sequential(conv_block(channels), conv_block(channels))
         self.encoder = SwinEncoder(feature_size, window, width, stem_channels=channels)
         self.head = DeepAttentionHead(
             [8 * channels, *self.encoder.channels], width, partial(DetailedLogits, channels=channels)
