@@ -31,7 +31,7 @@ def test_the_sensitivity_study_trains_the_shared_setting_once():
         ["3", "5", "7", "9"],
     )
     assert arms["feature_size"]["48"] == arms["window"]["7"] == "swindaf3d"
-    assert len([job for job in study.jobs() if job[0] == "segmentation"]) == 6 * 6 + 3 + 3
+    assert len([job for job in study.jobs() if job[0] == "segmentation"]) == 7 * 6 + 3 + 3
 
 
 def test_an_arm_changes_its_setting_and_scales_with_the_width():
@@ -76,7 +76,8 @@ def twin_runs(own_study, example, tmp_path_factory):
         run = prepare_run(own_study(*EXPERIMENTS, folder=folder), folder.parent / name)
         for job in run.study.jobs():
             train_fold(run, *job, grading_task)
-            score_test_set(run, job[1])
+        for model in run.study.all_models("grading"):
+            score_test_set(run, model)
         runs.append(Run(run.path))
     return runs
 

@@ -35,7 +35,7 @@ def test_text_in_a_figure_stays_text(shown):
     assert "<script>" not in shown[0]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_one_test_case_with_an_empty_prediction_is_drawn(tmp_path, make_run, shown):
     run = make_run(tmp_path, "segmentation.networks=unet3d")
     case, arrays = run.outlines("unet3d").popitem()

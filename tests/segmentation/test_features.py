@@ -23,7 +23,9 @@ def make_run(path, networks):
     for key, side in zip("abcd", [9, 8, 2, 5], strict=True):
         mask = np.zeros(SIZE, bool)
         mask[4, :side, :side] = mask[1, 0, 0] = True
-        np.savez(run.prepared_file(key), image=mask.astype(np.float32), mask=mask, aspect=0.5)
+        np.savez(
+            run.prepared_file(key), image=mask.astype(np.float32), mask=mask, aspect=0.5, extent_mm=[3, 6, 9]
+        )
     for model in networks:
         files = run.fold("segmentation", model, 1)
         files.folder.mkdir(parents=True)
@@ -43,6 +45,7 @@ def test_both_networks_show_the_widest_frame_of_the_median_test_case(tmp_path):
     assert list(groups) == ["daf3d", "swindaf3d"]
     for maps in groups.values():
         assert (maps.pop("case"), maps.pop("aspect"), maps["reference"].sum()) == ("S4", 0.5, 25)
+        assert maps.pop("width_mm") == 9
         assert np.array_equal(maps["image"], 255 * maps["reference"])
         assert len(maps) == 3 + 2 * 4
         assert {(picture.shape, picture.dtype.name) for picture in maps.values()} == {(SIZE[1:], "uint8")}

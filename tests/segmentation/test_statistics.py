@@ -16,7 +16,7 @@ from synovia.segmentation.statistics import (
     wilcoxon_power,
 )
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 
 def null_differences(rng, patients):

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 
+from jupyter_core.utils import ensure_event_loop
+
 from synovia.errors import InputError, JobError
 from synovia.jobs.failures import SKIPPED, explain, is_hopeless, record_failure
 from synovia.jobs.kernels import Kernel, execute, start_kernel
@@ -56,6 +58,7 @@ class Worker:
         while wait([closed], timeout=0.05).not_done:
             if kernel := self._kernel:
                 kernel.kill()
+        self._thread.submit(lambda: ensure_event_loop().close())  # the one that the kernels used
         self._thread.shutdown()
 
     def _train(self, run: Run, job: Job) -> None:

@@ -20,8 +20,8 @@ def save_feature_maps(run: Run) -> None:
     """Save one frame's pictures for each network that has attention modules, with fold 1's weights.
 
     The frame is the widest of the test case with the median reference, so no network's score has a say.
-    A network's group has ``case``, ``aspect``, ``width_mm``, and uint8 (rows, columns) ``image``, ``reference``,
-    ``prediction``, ``before_1`` to ``before_4`` and ``after_1`` to ``after_4``.
+    A network's group has ``case``, ``aspect``, ``width_mm``, and uint8 (rows, columns) ``image``,
+    ``reference``, ``prediction``, ``before_1`` to ``before_4`` and ``after_1`` to ``after_4``.
     """
     path, settings = run.pictures_file("segmentation", "features"), run.study.segmentation_settings
     models = [model for model in ATTENTIVE if model in settings.networks]

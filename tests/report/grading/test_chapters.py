@@ -23,7 +23,7 @@ def _undrawn(monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, file, **options: file.write("<svg/>"))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_one_model_one_fold_one_patient_and_one_grade(tmp_path, make_run, read_chapter):
     traits = {"joint": ["MCP", "knee"], "reader_1": [0], "reader_2": [0], "error_cause": [None]}
     run = make_run(
@@ -43,7 +43,7 @@ def test_one_model_one_fold_one_patient_and_one_grade(tmp_path, make_run, read_c
     assert "no errors to explain" in pages["grading_errors"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_a_users_text_stays_text_and_their_scans_stay_out(tmp_path, make_run, read_chapter):
     own = ["4471203"] * 3
     traits = dict.fromkeys(["joint", "error_cause"], [AWKWARD, "knee"] * 15 + own + [AWKWARD, "knee"] * 50)

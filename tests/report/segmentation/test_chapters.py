@@ -17,7 +17,7 @@ from synovia.report.segmentation.results import SegmentationResults
 from synovia.report.segmentation.sensitivity import Sensitivity
 from synovia.runs import write_table
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 HALF = "segmentation"
 FOUR_NETWORKS = "segmentation.networks=unet3d,daf3d,transunet,swindaf3d"

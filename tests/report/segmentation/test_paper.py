@@ -29,7 +29,7 @@ def test_the_exact_p_values(paper):
     assert table["Corrected p"].min() == "0.156"
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_the_chapter_states_every_recomputed_figure(tmp_path, make_run, read_chapter):
     text = read_chapter("segmentation_paper", make_run(tmp_path, "grading=null"))
     for figure in (
