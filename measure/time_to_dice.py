@@ -30,7 +30,7 @@ from synovia.study import load_study
 from synovia.training import Trainer
 
 TARGET = 0.90
-EPOCHS = {"best": (3, 4, 6, 9), "dynunet": (4, 8)}
+EPOCHS = {"best": (4, 6, 9), "dynunet": (4, 8)}
 # Shifts, which the patches give, are the DynUNet's only augmentation.
 DYNUNET_SETTINGS = {"optimiser": "adamw", "learning_rate": 4e-3}
 

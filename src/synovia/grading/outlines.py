@@ -65,7 +65,7 @@ class Outliner(nn.Module):
         masked_first = pd.concat([patients.iloc[list(masks)], patients]).unique()
         groups = pd.Index(masked_first).get_indexer(patients) % GROUPS
         covers = {
-            view: F.adaptive_avg_pool2d(mask[None].float(), sketches.shape[2:])
+            view: F.adaptive_avg_pool2d(mask[None].float(), (sketches.shape[2], sketches.shape[3]))
             for view, mask in masks.items()
         }
         squares = self.rough.new_zeros(GROUPS, len(self.rough), len(self.rough))
