@@ -93,7 +93,7 @@ def score(out: Path) -> None:
         )
         for path in sorted((out / "raw" / DATASET / "labelsTs").iterdir())
     }
-    table = pd.Series(scores, name="scan_dice").rename_axis("case")
+    table = pd.Series(scores, name="dice").rename_axis("case")
     table.to_csv(out / "test.csv")
     print(
         f"nnU-Net's mean Dice on {len(table)} test scans: {table.mean():.4f}. Each is in {out / 'test.csv'}"

@@ -21,7 +21,7 @@ import psutil
 
 CHANGES = [
     "segmentation={networks: [unet3d], epochs: 8}",
-    "grading={backbones: [efficientnet_b0], folds: 1, epochs: 4}",
+    "grading={backbones: [efficientnet_b0], folds: 1, epochs: 20}",  # long enough to save a checkpoint
 ]
 OPTIONS = ["partition=low", "time=30", "mem=3G", "cpus-per-task=1", "account=rheumatology"]
 CONFIG = """
