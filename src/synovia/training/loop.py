@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
-from synovia.devices import choose_device, mixed_precision, precision
+from synovia.devices import autocast, choose_device, precision
 from synovia.errors import JobError
 from synovia.muon import Muon
 from synovia.settings import Training
@@ -77,7 +77,7 @@ class Trainer:
             lr=settings.learning_rate,
             weight_decay=settings.weight_decay,
         )
-        self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision(self.device) == torch.float16)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self._precision(True) == torch.float16)
         torch.backends.cudnn.benchmark = True  # shapes recur, so the search for kernels pays off
 
     def fit(
@@ -153,10 +153,13 @@ class Trainer:
     def _forward(self, batch: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         batch = [tensor.to(self.device, non_blocking=True) for tensor in batch]
         *inputs, target = self.task.augment(*batch) if self.task.augment and self.network.training else batch
-        with mixed_precision(self.device):
+        with autocast(self.device, self._precision(self.network.training)):
             outputs = self.network(*inputs)
         logits = outputs[0] if isinstance(outputs, tuple) else outputs
         return self.task.loss(outputs, target), logits.float(), target
+
+    def _precision(self, training: bool) -> torch.dtype:
+        return torch.float32 if self.settings.full_precision else precision(self.device, training=training)
 
     def _measure(self, steps: Iterator[tuple[Tensor, Tensor, Tensor]]) -> tuple[float, float]:
         """An epoch's mean loss and its score. Nothing leaves the device until the epoch ends."""

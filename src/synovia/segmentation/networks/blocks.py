@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from synovia.segmentation.networks.layers import Conv3, Pointwise
+from synovia.segmentation.networks.layers import Conv3, Linear, Pointwise, add
 from synovia.segmentation.networks.norms import Norm
 
 HALF = (2, 2, 2)
@@ -35,7 +35,7 @@ def join(*maps: Tensor) -> Tensor:
     return torch.cat([x.movedim(1, -1) for x in maps], dim=-1).movedim(-1, 1)
 
 
-class Enlarge(nn.Linear):
+class Enlarge(Linear):
     """A transposed convolution whose stride is its kernel, ``patch``: one matrix product a voxel."""
 
     def __init__(self, in_channels: int, channels: int, patch: Sequence[int] = HALF) -> None:
@@ -65,7 +65,7 @@ class ResidualBlock(nn.Module):
             self.shortcut.extend([Pointwise(in_channels, channels), Norm(channels, affine=affine)])
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.leaky_relu(self.convolve(x) + self.shortcut(x), inplace=True)
+        return F.leaky_relu(add(self.convolve(x), self.shortcut(x)), inplace=True)
 
 
 class UpBlock(nn.Module):
@@ -87,9 +87,9 @@ class TransformerBlock(nn.Module):
         self.attend = nn.Sequential(nn.LayerNorm(channels), attention)
         self.mlp = nn.Sequential(
             nn.LayerNorm(channels),
-            nn.Linear(channels, 4 * channels),
+            Linear(channels, 4 * channels),
             nn.GELU(),
-            nn.Linear(4 * channels, channels),
+            Linear(4 * channels, channels),
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from synovia.segmentation.networks.deep_attention import DeepAttentionHead
-from synovia.segmentation.networks.layers import Pointwise, scale_channels
+from synovia.segmentation.networks.layers import Pointwise, add, scale_channels
 from synovia.segmentation.networks.norms import Norm
 
 # ResNeXt-50's stages, as (blocks, stride, dilation). Both of the last two apply within each frame only.
@@ -36,7 +36,7 @@ class ResNeXtBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         kept = x.movedim(1, -1)[:, :, :: self.stride, :: self.stride].movedim(-1, 1) if self.stride > 1 else x
-        return F.relu(self.convolve(x) + self.shortcut(kept), inplace=True)
+        return F.relu(add(self.convolve(x), self.shortcut(kept)), inplace=True)
 
 
 class ResNeXt(nn.Module):

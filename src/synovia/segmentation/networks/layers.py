@@ -27,6 +27,11 @@ def scale_channels(channels: int, width: float) -> int:
     return max(4, round(channels * width))
 
 
+def add(fresh: Tensor, other: Tensor) -> Tensor:
+    """The sum of two maps. Outside training it overwrites ``fresh``, which saves asking for new memory."""
+    return fresh + other if torch.is_grad_enabled() else fresh.add_(other)
+
+
 class Conv3(nn.Conv3d):
     """A 3×3×3 convolution that keeps the size. ``dilation`` applies within each frame only."""
 
@@ -65,6 +70,24 @@ class Conv3(nn.Conv3d):
         return batch * tiles >= 48 and filled * mean_channels >= (24 if x.requires_grad else 36)
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """``F.linear``. A large float32 one on the CPU goes as a convolution, so that oneDNN does it.
+
+    PyTorch's matrix products go to MKL, which runs at under half that speed on AMD processors.
+    """
+    is_large = min(weight.shape) >= 32 and x.numel() * len(weight) >= 2**24
+    if not (is_large and x.is_cpu and x.dtype == torch.float32) or torch.is_autocast_enabled("cpu"):
+        return F.linear(x, weight, bias)
+    line = x.reshape(1, 1, -1, x.shape[-1]).movedim(-1, 1)
+    # Dilating a lone tap changes nothing, but without it one thread would pass over oneDNN.
+    return F.conv2d(line, weight[..., None, None], bias, dilation=2).movedim(1, -1).reshape(*x.shape[:-1], -1)
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
+
+
 class Pointwise(nn.Linear):
     """A 1×1×1 convolution of feature maps, as if all were upsampled to the finest and concatenated.
 
@@ -80,10 +103,10 @@ class Pointwise(nn.Linear):
         weights = self.weight.split([x.shape[1] for x in maps], dim=1)
         biases = [self.bias, *[None] * (len(maps) - 1)]
         parts = (
-            upsample(F.linear(x.movedim(1, -1), weight, bias).movedim(-1, 1), size)
+            upsample(linear(x.movedim(1, -1), weight, bias).movedim(-1, 1), size)
             for x, weight, bias in zip(maps, weights, biases, strict=True)
         )
-        return reduce(torch.add, parts)
+        return reduce(add, parts)
 
 
 def logit_layer(channels: int) -> Pointwise:

@@ -2,7 +2,8 @@
 
 PyTorch's own norms change the layout on a GPU, and on the CPU add up millions of voxels one by one,
 which rounds badly. A norm and an activation also each keep their input for the backward pass, where
-here one map is kept for the two.
+here one map is kept for the two. Each pass over a map is one of batch norm's kernels, which read
+half precision and add up in single.
 """
 
 from typing import Any
@@ -37,78 +38,96 @@ class Norm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         tokens = x.movedim(1, -1)
-        flat = _Norm.apply(tokens.flatten(1, 3), self.groups, self.weight, self.bias, self.slope)
-        return flat.view(tokens.shape).movedim(-1, 1)
+        cases = tokens.split(1) if len(x) > 1 else [tokens]
+        done = [_Norm.apply(case, self.groups, self.weight, self.bias, self.slope) for case in cases]
+        return (torch.cat(done) if len(x) > 1 else done[0]).movedim(-1, 1)
 
 
 class _Norm(torch.autograd.Function):
-    """On tokens (B, N, C). Statistics are (B, 1, C), in float32 at least whatever the tokens' type."""
+    """On one case's tokens (1, D, H, W, C). Statistics are (C,), in float32 at least.
+
+    The kernels see the tokens as lines (D × H, W × C), so that no sum runs over more than a few thousand.
+    """
 
     @staticmethod
     def forward(
         ctx: Any, x: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, slope: Tensor | float
     ) -> Tensor:
-        out = torch.empty_like(x, memory_format=torch.contiguous_format)
-        ctx.groups, ctx.lone = groups, x[0].numel() == groups
+        x = x.contiguous()
+        ctx.groups, ctx.lone = groups, x.numel() == groups
+        mean, variance = _moments(x, groups)
         if ctx.lone:
-            mean, spread = torch.zeros_like(x), torch.ones_like(x)
-        else:
-            mean = _group_mean(_mean(x), groups)
-            spread = (_group_mean(_mean_square(x, mean, out), groups) + _EPSILON).sqrt()
-        scale = 1 / spread if weight is None else weight / spread
-        shift = -mean * scale if bias is None else bias - mean * scale
-        ctx.save_for_backward(x, mean, spread, scale, shift, slope if isinstance(slope, Tensor) else None)
+            mean, variance = torch.zeros_like(mean), torch.ones_like(variance) - _EPSILON
+        inverse_spread = (variance + _EPSILON).rsqrt()
+        scale = inverse_spread if weight is None else weight * inverse_spread
+        ctx.save_for_backward(
+            x, mean, inverse_spread, scale, bias, slope if isinstance(slope, Tensor) else None
+        )
         # Reading a learned slope is free on the CPU, but would make the host wait for a GPU.
         ctx.slope = float(slope) if x.is_cpu or not isinstance(slope, Tensor) else None
-        torch.addcmul(shift, x, scale, out=out)
+        out = _affine(x, mean, scale, bias)
         if ctx.slope is None:
             return torch.prelu(out, torch.as_tensor(slope, dtype=out.dtype))
         return out if ctx.slope == 1 else nn.functional.leaky_relu_(out, ctx.slope)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, mean, spread, scale, shift, learned_slope = ctx.saved_tensors
-        work, grad_slope = torch.empty_like(x, memory_format=torch.contiguous_format), None
+        x, mean, inverse_spread, scale, bias, learned_slope = ctx.saved_tensors
+        grad, grad_slope = grad.contiguous(), None
         if ctx.slope != 1 or learned_slope is not None:
-            normalised, upstream = torch.addcmul(shift, x, scale, out=work), grad
+            normalised = _affine(x, mean, scale, bias)
+            if learned_slope is not None:
+                grad_slope = _sums(grad, normalised.clamp(max=0), torch.zeros_like(mean))[0].sum()[None]
             if ctx.slope is None:
                 grad = torch.where(normalised > 0, grad, grad * learned_slope.to(grad.dtype))
             else:
-                grad = torch.ops.aten.leaky_relu_backward(grad, normalised, ctx.slope, False)
-            if learned_slope is not None:
-                grad_slope = normalised.clamp_(max=0).mul_(upstream).sum(dtype=mean.dtype)[None]
+                grad = torch.ops.aten.leaky_relu_backward(
+                    grad, normalised, ctx.slope, False, grad_input=normalised
+                )
 
-        # The means of the gradient, and of its product with the standardised input.
-        plain = _mean(grad)
-        weighted = (_mean(torch.mul(grad, x, out=work)) - mean * plain) / spread
-        if ctx.lone:
-            torch.mul(grad, scale, out=work)
-        else:
-            factor = -_group_mean(weighted * scale, ctx.groups) / spread
-            offset = -_group_mean(plain * scale, ctx.groups) - factor * mean
-            torch.addcmul(offset, x, factor, out=work).addcmul_(grad, scale)
-        affine = [
-            x.shape[1] * part.sum((0, 1)) if ctx.needs_input_grad[2] else None for part in (weighted, plain)
-        ]
-        return work, None, *affine, grad_slope
+        centred, grad_bias = _sums(grad, x, mean)
+        grad_weight = centred * inverse_spread
+        share = 0 if ctx.lone else -len(mean) / x.numel()  # what each value has in its group's statistics
+        factor = _group_mean(grad_weight * scale, ctx.groups) * inverse_spread * share
+        offset = _group_mean(grad_bias * scale, ctx.groups) * share
+        grad_x = _affine(x, mean, factor, offset).addcmul_(grad, scale.to(x.dtype))
+        affine = (grad_weight, grad_bias) if ctx.needs_input_grad[2] else (None, None)
+        return grad_x, None, *affine, grad_slope
 
 
-def _mean(x: Tensor) -> Tensor:
-    return x.mean(1, keepdim=True, dtype=torch.promote_types(x.dtype, torch.float32))
+def _lines(x: Tensor) -> Tensor:
+    return x.view(-1, x.shape[-2] * x.shape[-1])
 
 
-def _mean_square(x: Tensor, centre: Tensor, work: Tensor) -> Tensor:
-    """The mean square about ``centre``. ``work`` is overwritten."""
-    centred = torch.sub(x, centre, out=work)
-    if x.is_cpu and x.dtype != torch.float16:
-        return _mean(centred.square_())
-    # Squares can overflow half precision, and on a GPU this takes one pass.
-    return torch.linalg.vector_norm(centred, dim=1, keepdim=True, dtype=centre.dtype).square() / x.shape[1]
+def _moments(x: Tensor, groups: int) -> tuple[Tensor, Tensor]:
+    """The mean and variance of each channel's group."""
+    lines = _lines(x)
+    unused = lines.new_zeros(2, lines.shape[1], dtype=torch.promote_types(x.dtype, torch.float32))
+    means, variances = (each.view(x.shape[-2:]) for each in torch.batch_norm_update_stats(lines, *unused, 0))
+    mean = _group_mean(means.mean(0), groups)
+    return mean, _group_mean((variances + (means - mean).square()).mean(0), groups)
+
+
+def _affine(x: Tensor, centre: Tensor, scale: Tensor, shift: Tensor | None) -> Tensor:
+    """``(x - centre) * scale + shift``, in one pass."""
+    centre, scale = centre.repeat(x.shape[-2]), scale.repeat(x.shape[-2])
+    shift = None if shift is None else shift.repeat(x.shape[-2])
+    lines = torch.native_batch_norm(_lines(x), scale, shift, centre, torch.ones_like(scale), False, 0, 0)[0]
+    return lines.view(x.shape)
+
+
+def _sums(grad: Tensor, x: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
+    """Each channel's sum of ``grad * (x - centre)``, and of ``grad``, in one pass."""
+    centre = centre.repeat(x.shape[-2])
+    ones = torch.ones_like(centre)
+    _, weighted, plain = torch.ops.aten.native_batch_norm_backward(
+        _lines(grad), _lines(x), ones, None, None, centre, ones, True, 0, [False, True, True]
+    )
+    return weighted.view(x.shape[-2:]).sum(0), plain.view(x.shape[-2:]).sum(0)
 
 
 def _group_mean(values: Tensor, groups: int) -> Tensor:
-    """Replace each channel's value, in (B, 1, C), by the mean of its group's."""
-    if groups == values.shape[-1]:
+    """Replace each channel's value, in (C,), by the mean of its group's."""
+    if groups == len(values):
         return values
-    grouped = values.unflatten(-1, (groups, -1))
-    return grouped.mean(-1, keepdim=True).expand_as(grouped).flatten(-2)
+    return values.view(groups, -1).mean(1).repeat_interleave(len(values) // groups)

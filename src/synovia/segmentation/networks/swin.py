@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from synovia.segmentation.networks.blocks import TransformerBlock, stack_patches
-from synovia.segmentation.networks.layers import scale_channels
+from synovia.segmentation.networks.layers import Linear, scale_channels
 from synovia.segmentation.networks.window_attention import WindowAttention
 
 STAGES = 4
@@ -22,7 +22,7 @@ def normalised_map(tokens: Tensor) -> Tensor:
 
 def patch_merging(channels: int) -> nn.Sequential:
     """Turn the stacked patches of a stage with ``channels`` into tokens with twice as many."""
-    return nn.Sequential(nn.LayerNorm(8 * channels), nn.Linear(8 * channels, 2 * channels, bias=False))
+    return nn.Sequential(nn.LayerNorm(8 * channels), Linear(8 * channels, 2 * channels, bias=False))
 
 
 class SwinEncoder(nn.Module):
@@ -38,7 +38,7 @@ class SwinEncoder(nn.Module):
         feature_size, heads = scale_channels(feature_size, width), max(1, round(3 * width))
         first = 1 if stem_channels else 0
         self.channels = [feature_size * 2**stage for stage in range(first, STAGES)]
-        embed = nn.Linear(8 * (stem_channels or 1), self.channels[0])
+        embed = Linear(8 * (stem_channels or 1), self.channels[0])
         self.embeddings = nn.ModuleList([embed, *map(patch_merging, self.channels[:-1])])
         self.stages = nn.ModuleList(
             nn.Sequential(

@@ -12,7 +12,7 @@ from synovia.segmentation.networks.blocks import (
     UpBlock,
     reduced,
 )
-from synovia.segmentation.networks.layers import Conv3, logit_layer, scale_channels
+from synovia.segmentation.networks.layers import Conv3, Linear, logit_layer, scale_channels
 from synovia.segmentation.networks.norms import Norm
 
 LAYERS = 12
@@ -33,8 +33,8 @@ class GlobalAttention(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.qkv = nn.Linear(channels, 3 * channels)
-        self.project = nn.Linear(channels, channels)
+        self.qkv = Linear(channels, 3 * channels)
+        self.project = Linear(channels, channels)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map tokens (B, D, H, W, C) to the same shape."""
@@ -56,7 +56,7 @@ class TransUNet(nn.Module):
         channels = [scale_channels(32 * 2**level, width) for level in range(4)]
         hidden = HEAD_CHANNELS * max(1, round(12 * width))
         self.encoder = nn.ModuleList(conv_block(*pair) for pair in pairwise([1, *channels]))
-        self.embed = nn.Linear(channels[-1], hidden)
+        self.embed = Linear(channels[-1], hidden)
         self.position = PlaceWeights(reduced(size, (16, 16, 16)), hidden, std=0.02)
         self.transformer = nn.Sequential(
             *(TransformerBlock(hidden, GlobalAttention(hidden)) for _ in range(LAYERS)), nn.LayerNorm(hidden)

@@ -15,7 +15,7 @@ from synovia.segmentation.networks.blocks import (
     reduced,
     stack_patches,
 )
-from synovia.segmentation.networks.layers import Pointwise, logit_layer, scale_channels
+from synovia.segmentation.networks.layers import Linear, Pointwise, logit_layer, scale_channels
 from synovia.segmentation.networks.norms import Norm
 
 PATCHES = ((2, 4, 4), HALF, HALF, HALF)  # What each stage makes one token of.
@@ -29,10 +29,10 @@ class PairedAttention(nn.Module):
     def __init__(self, grid: Sequence[int], channels: int, heads: int, projection: int) -> None:
         super().__init__()
         self.heads = heads
-        self.qkvv = nn.Linear(channels, 4 * channels, bias=False)
+        self.qkvv = Linear(channels, 4 * channels, bias=False)
         self.summarise = PlaceWeights(grid, projection, std=1.0)
         self.temperature = nn.Parameter(torch.ones(heads, 1, 1))
-        self.project = nn.Linear(2 * channels, channels)
+        self.project = Linear(2 * channels, channels)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map tokens (B, D, H, W, C) to the same shape."""
@@ -76,7 +76,7 @@ class Reduce(nn.Module):
     def __init__(self, in_channels: int, channels: int, patch: tuple[int, int, int]) -> None:
         super().__init__()
         self.patch = patch
-        self.embed = nn.Linear(patch[0] * patch[1] * patch[2] * in_channels, channels, bias=False)
+        self.embed = Linear(patch[0] * patch[1] * patch[2] * in_channels, channels, bias=False)
         self.norm = Norm(channels, groups=1)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from synovia.segmentation.networks.layers import Linear
 from synovia.segmentation.networks.windows import WindowGroup, window_layout
 
 # How many attention scores the CPU's backward pass holds at once: few enough to stay in its cache.
@@ -20,8 +21,8 @@ class WindowAttention(nn.Module):
         super().__init__()
         self.heads, self.window, self.shift = heads, window, shift
         inner = channels + -channels % heads  # Rounded up, so that any feature size splits into heads.
-        self.qkv = nn.Linear(channels, 3 * inner)
-        self.project = nn.Linear(inner, channels)
+        self.qkv = Linear(channels, 3 * inner)
+        self.project = Linear(inner, channels)
         self.bias_table = nn.Parameter(0.02 * torch.randn(heads, (2 * window - 1) ** 3))
 
     def forward(self, x: Tensor) -> Tensor:
