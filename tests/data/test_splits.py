@@ -91,6 +91,22 @@ def test_with_a_fixed_split_test_grades_move_nobody():
     pd.testing.assert_frame_equal(split(cases), split(changed))
 
 
+@pytest.mark.parametrize(
+    ("marks", "added"), [(["test"] * 12 + [""] * 48, "test"), (["train"] * 60, "external")]
+)
+def test_patients_whom_the_sheet_holds_out_can_be_added_without_moving_anybody(marks, added):
+    cases = cohort([2] * 30).assign(split=marks)
+    more = cohort([1] * 9).assign(patient=lambda rows: rows["patient"] + "b", split=added)
+    extended = split(pd.concat([cases, more], ignore_index=True))
+    pd.testing.assert_frame_equal(extended[:60], split(cases))
+    assert set(extended["split"][60:]) == {added}
+
+
+def test_a_sheet_that_holds_everybody_out_is_refused():
+    with pytest.raises(InputError, match="leaves 0 to train on"):
+        split(cohort([2] * 9).assign(split="test"))
+
+
 def test_a_patient_marked_twice_is_refused_with_both_rows():
     cases = pd.DataFrame({"patient": list("aba"), "split": ["train", "train", "test"]}, index=[2, 3, 4])
     [problem] = split_conflicts(cases, Path("sheet.csv"))

@@ -8,6 +8,7 @@ import pandas as pd
 from synovia.errors import InputError
 
 SINGLE_SPLIT_VALIDATION_SHARE = 0.2
+HELD_OUT = ["test", "external"]
 
 
 def split_conflicts(cases: pd.DataFrame, sheet: Path) -> list[str]:
@@ -32,14 +33,17 @@ def split_patients(
     The order of the rows does not matter, once there are no ``split_conflicts``.
     """
     random = np.random.default_rng(seed)
-    role = _stated(cases).drop_duplicates("patient").set_index("patient")["split"].astype(object)
-    role = role.reindex(_stratified_order(cases, random), fill_value="")
+    stated = _stated(cases).drop_duplicates("patient").set_index("patient")["split"].astype(object)
+    # Those whom the sheet holds out draw no lots, so that adding or removing one moves nobody else.
+    held_out = stated[stated.isin(HELD_OUT)]
+    dealt = _stratified_order(cases[~cases["patient"].isin(held_out.index)], random)
+    role = stated.reindex(dealt.append(held_out.index), fill_value="")
 
-    if "date" in cases and (role == "").all():
+    if "date" in cases and stated.empty:
         role[_latest(cases, round(external_share * len(role)))] = "external"
     if not (role == "test").any():
         unmarked = role.index[role == ""]
-        wanted = max(1, round(test_share * len(role)))
+        wanted = max(1, round(test_share * len(dealt)))
         candidates = unmarked if len(unmarked) >= wanted else role.index[role.isin(["", "train"])]
         role[_spread(candidates, wanted, random)] = "test"
 
@@ -58,7 +62,7 @@ def split_patients(
     elif len(open_folds):
         fold[_spread(free, max(1, round(SINGLE_SPLIT_VALIDATION_SHARE * len(free))), random)] = 1
 
-    split = role.where(role.isin(["test", "external"]), "development")
+    split = role.where(role.isin(HELD_OUT), "development")
     return pd.DataFrame({"split": cases["patient"].map(split), "fold": cases["patient"].map(fold)})
 
 
