@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from synovia.data.cohorts import hash_file
 from synovia.data.folders import holds_cases, list_cases, name_key
 
 FRAME = np.zeros((4, 5), np.uint8)
@@ -64,3 +65,16 @@ def test_what_is_no_case_is_passed_over(tmp_path):
 def test_names_match_across_formats_case_and_systems():
     assert name_key("x/\u00c9a.seg.nrrd") == name_key("e\u0301A.NII.GZ")
     assert name_key("007.nii") != name_key("7.nii")
+
+
+def test_a_folder_of_frames_counts_by_the_frames_and_their_order_alone(tmp_path):
+    def sweep(folder, names):
+        (tmp_path / folder).mkdir()
+        for level, name in enumerate(names):
+            Image.fromarray(FRAME + level).save(tmp_path / folder / name)
+        return tmp_path / folder
+
+    first, renamed = sweep("a", ["Smith 1.png", "Smith 2.png"]), sweep("b", ["9.png", "10.png"])
+    for litter in (".DS_Store", "Thumbs.db", "notes.txt"):
+        (renamed / litter).write_text("not a frame")
+    assert hash_file(first) == hash_file(renamed) != hash_file(sweep("c", ["2.png", "1.png"]))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +14,7 @@ import pandas as pd
 from synovia.checks.listing import fold, raise_folded
 from synovia.data.cells import bare_spelling, parse_patient, parse_split, plain_number, spelt_alike
 from synovia.data.duplicates import Fingerprint, fingerprint, miniature
+from synovia.data.frames import list_frames
 from synovia.data.headings import ignored_columns
 from synovia.data.reading import collecting, reading
 from synovia.data.repeats import Scan, report_repeats
@@ -31,6 +33,7 @@ ALL_HELD_OUT = {"test_share": 1, "external_share": 0}  # the settings for a coho
 TRAITS = [*TEXT_TRAITS, "age", "frequency_mhz"]
 SCAN_COLUMNS: dict[Half, list[str]] = {"segmentation": ["image"], "grading": ["grey", "doppler"]}
 _CACHE_FORMAT = 2  # part of each prepared case's key; raise it when the cached arrays change
+_LOADING = threading.Lock()  # numpy reads a header with ast, which in Python 3.11 fails if two threads do
 
 
 def read_study_sheet(path: Path, settings: Training, *, required: list[str], optional: list[str]) -> Sheet:
@@ -211,7 +214,7 @@ def conclude(sheet: Sheet, problems: list[str]) -> None:
 
 
 def load_prepared(layout: Layout, key: str, names: Iterable[str]) -> list[np.ndarray]:
-    with np.load(layout.prepared_file(key), allow_pickle=False) as arrays:
+    with _LOADING, np.load(layout.prepared_file(key), allow_pickle=False) as arrays:
         return [arrays[name] for name in names]
 
 
@@ -225,10 +228,9 @@ def _rows_file(layout: Layout, half: Half) -> Path:
 
 
 def hash_file(path: Path) -> str:
-    """Hash a file, or a folder of frames, whose names give their order."""
+    """Hash a file, or a folder's frames in their order, without the thumbnails that a file manager adds."""
     if path.is_dir():
-        frames = [(frame.name, hash_file(frame)) for frame in sorted(path.iterdir()) if frame.is_file()]
-        return hashlib.sha256(repr(frames).encode()).hexdigest()
+        return hashlib.sha256("".join(map(hash_file, list_frames(path))).encode()).hexdigest()
     if path.suffix.lower() in {".mhd", ".nhdr"}:  # headers, whose voxels lie in another file
         return hashlib.sha256(read_stack(path).values.tobytes() + path.read_bytes()).hexdigest()
     with reading(path, "a scan"), path.open("rb") as file:

@@ -109,17 +109,21 @@ def name_pattern(file: Path) -> tuple[str, ...]:
     return tuple(_name_order(file)[::2])
 
 
-def _frame_files(path: Path) -> list[Path]:
+def list_frames(folder: Path) -> list[Path]:
     """A folder's frames in name order. Beside DICOM files, pictures are only previews."""
+    files = sorted(filter(is_frame_file, folder.iterdir()), key=_name_order)
+    return [file for file in files if file.suffix.lower() not in PICTURE_SUFFIXES] or files
+
+
+def _frame_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = list(filter(is_frame_file, path.iterdir()))
-    files = [file for file in files if file.suffix.lower() not in PICTURE_SUFFIXES] or files
+    files = list_frames(path)
     if not files:
         raise InputError(f"{path} holds no frames. Name the folder that has the DICOM files or pictures.")
     if not dicom.is_dicom(files[0]):
         _require_alike(path, "name, apart from a number", set(map(name_pattern, files)))
-    return sorted(files, key=_name_order)
+    return files
 
 
 def _name_order(file: Path) -> list:
