@@ -1,5 +1,6 @@
 """Write results whole or not at all, and keep them from replacing the user's files."""
 
+import os
 import re
 import secrets
 import shutil
@@ -21,6 +22,8 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = path.with_name(f"{PARTIAL}{secrets.token_hex(4)}-{path.name}")
     try:
         yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut can leave the name on an empty file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
