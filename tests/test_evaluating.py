@@ -83,6 +83,13 @@ def test_what_could_mislead_is_a_warning(untrained, views, tmp_path, capsys):
     assert "new.csv" not in str(record)
 
 
+def test_a_run_that_was_sent_without_its_key_can_be_evaluated(untrained, views, tmp_path, capsys):
+    (tmp_path / "new.csv").write_text("patient,grey,grade\nA,new.png,1")
+    run = Run(shutil.copytree(untrained.path, tmp_path / "run", ignore=shutil.ignore_patterns("splits.csv")))
+    assert len(evaluate_run(run, tmp_path / "new.csv", tmp_path / "out").cases("grading")) == 1
+    assert "splits.csv is missing" in capsys.readouterr().err
+
+
 def test_a_setting_of_the_trained_models_cannot_change(untrained, example, tmp_path):
     with pytest.raises(InputError, match="the models are trained"):
         evaluate_run(untrained, example / "images.csv", tmp_path, ["grading.size=96"])

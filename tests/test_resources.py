@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from synovia.data.reading import reading
 from synovia.errors import InputError, JobError
 from synovia.resources import explaining_exhaustion
 
@@ -10,6 +11,15 @@ from synovia.resources import explaining_exhaustion
 def test_exhausted_memory_is_explained(allocate):
     with pytest.raises(JobError, match="ran out of memory"), explaining_exhaustion():
         allocate(2**50)
+
+
+def test_a_scan_that_is_too_large_for_the_memory_is_not_just_called_damaged(tmp_path):
+    with (
+        pytest.raises(InputError, match="ran out of memory"),
+        explaining_exhaustion(),
+        reading(tmp_path, "a scan"),
+    ):
+        np.empty(2**50)
 
 
 def test_a_full_disk_gives_advice_and_no_traceback(command, monkeypatch, tmp_path):

@@ -94,6 +94,11 @@ def test_pickles_in_a_run_are_refused_unread(colleagues):
         load_weights(torch.nn.Identity(), files, torch.device("cpu"))
 
 
+def test_weights_of_a_network_that_has_since_changed_are_refused_in_words(colleagues):
+    with pytest.raises(InputError, match="does not fit the network"):
+        load_weights(torch.nn.Linear(1, 1), colleagues.fold("segmentation", "unet3d", 1), torch.device("cpu"))
+
+
 @pytest.mark.parametrize("name", ["../swin_t", "/swin_t", "..", "a\\b", "hf-hub:swin_t"])
 def test_no_name_in_a_run_leads_out_of_it(colleagues, name):
     colleagues.record["study"]["grading"]["backbones"] = [name]

@@ -64,6 +64,7 @@ def test_set_changes_one_setting(change, key, expected):
         ("grading: {size: 150}", "multiple of 4"),
         ("segmentation: {size: [8, 8]}", "a number for each axis"),
         ("segmentation: {sweep_axis: 1}", "different axes"),
+        ("segmentation: {auto: [width]}", "'segmentation.auto' is 'width'"),
         ("base: papr\ngrading: {}", "Did you mean 'paper'"),
         ("base: demo", "nothing to run"),
         ("grading: {}\ngrading: {}", "'grading' is set twice"),

@@ -192,6 +192,8 @@ def _fingerprints(layout: Layout, half: Half, cases: pd.DataFrame) -> list[tuple
 
 def _known_patients(trained: Run, half: Half, cases: pd.DataFrame, sheet: Path) -> list[str]:
     """An id that was in training only warns, since ids recur across clinics."""
+    if not trained.splits_file(half).exists():  # a run is sent to another clinic without its key
+        return [f"{trained.splits_file(half)} is missing, so no id in {sheet} is checked against training."]
     key = read_sheet(trained.splits_file(half), required=["patient", "split"]).table
     trained_on = key.query("split == 'development'")["patient"]
     known = cases["patient"].map(bare_spelling).isin(trained_on.map(bare_spelling))

@@ -20,7 +20,7 @@ ADVICE = {
     "CUDA.*out of memory|(CUBLAS|CUDNN)_STATUS_ALLOC_FAILED": (
         "The GPU ran out of memory. Use a GPU that is free or larger, or lower batch_size, size or width."
     ),
-    "MemoryError|allocate memory|DefaultCPUAllocator|bad_alloc|DataLoader worker.*(exited|Killed)": (
+    "MemoryError|allocate (memory|\\d)|DefaultCPUAllocator|bad_alloc|DataLoader worker.*(exited|Killed)": (
         "The machine ran out of memory. Close other programs, or lower batch_size, size or width. "
         "On Slurm, ask for more mem."
     ),

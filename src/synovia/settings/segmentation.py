@@ -22,6 +22,7 @@ from synovia.settings.common import (
 from synovia.variants import sweep
 
 Change = Literal["turn", "warp", "gain", "blur", "noise"]
+Choosable = Literal["size", "voxel_mm", "patch", "levels", "normalise", "epochs"]
 
 
 class Slices(Settings):
@@ -55,6 +56,7 @@ class Segmentation(Training):
     segment: str | None = None
     sweep_axis: Axis = 0
     beam_axis: Axis = 1
+    auto: Annotated[list[Choosable], Listed] = []  # type: ignore[assignment]
 
     @model_validator(mode="after")
     def _axes_differ(self) -> Self:

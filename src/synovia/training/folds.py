@@ -60,6 +60,11 @@ def load_weights(network: nn.Module, files: FoldFiles, device: torch.device) -> 
         network.load_state_dict(load_file(files.weights))
     except SafetensorError as error:
         raise InputError(f"{files.weights} is not a safetensors file ({error}). Copy it again.") from None
+    except RuntimeError as error:
+        raise InputError(
+            f"{files.weights} does not fit the network as this Synovia builds it. Use the versions in "
+            f"{files.attempts}, or delete {files.folder.parent} and repeat the 'synovia run' command."
+        ) from error
     return network.to(device).eval()
 
 
