@@ -160,6 +160,12 @@ def test_a_book_with_pictures_does_not_outlive_show_scans(again):
     assert not again().book.exists()
 
 
+def test_a_book_with_pictures_is_not_brought_back_without_show_scans(again):
+    again("show_scans=true").book.mkdir()
+    again("grading.epochs=2")
+    assert not again().book.exists()
+
+
 def test_the_backbone_that_is_checked_is_the_chosen_one(again, monkeypatch):
     checked = []
     monkeypatch.setattr(
@@ -288,9 +294,13 @@ def test_while_a_fold_trains_others_may_join_but_not_change_the_study(again, run
     assert [job.state for job in job_statuses(run)] == ["waiting", "done", "done", "failed"]
 
 
-def test_a_second_command_on_one_folder_is_refused(own_study, run):
-    with held_elsewhere(run.director_lock), pytest.raises(InputError, match="Another 'synovia run'"):
-        run_study(own_study(*SMALL), run.path)
+def test_a_second_command_on_one_folder_is_refused(own_study, run, command, tmp_path):
+    run.write_record(run.record | {"finished": True})
+    with held_elsewhere(run.director_lock):
+        with pytest.raises(InputError, match="Another Synovia command"):
+            run_study(own_study(*SMALL), run.path)
+        for name, *rest in (["readings", "a.csv"], ["readers", "--junior=A", f"--out={tmp_path / 'pages'}"]):
+            assert "Another Synovia command" in command(name, run.path, *rest)[1]
 
 
 def test_a_read_only_run_is_refused_in_words(own_study, run, monkeypatch):

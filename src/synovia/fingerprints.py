@@ -52,7 +52,9 @@ def list_results(
     for half, (cases, facts) in cohorts.items():
         results += _half_results(layout, study, half, cases, facts)
         by_half[f"the {half} results"] = results[-1].fingerprint
-    return [*results, Result("the book", [layout.book], by_half)]
+    # A book with pictures must never pass for one without.
+    shown = study.model_dump(include={"show_scans"}, exclude_defaults=True)
+    return [*results, Result("the book", [layout.book], by_half | shown)]
 
 
 def _half_results(

@@ -33,19 +33,19 @@ def waiting_for(path: Path, work: str) -> Iterator[None]:
 
 @contextmanager
 def directing(layout: Layout) -> Iterator[None]:
-    """Be the one process that decides which study the folder holds. A process may nest this."""
+    """Be the one command that changes the folder's study, readings or book. A process may nest this."""
     with ExitStack() as held:
         try:
             held.enter_context(FileLock(layout.director_lock, is_singleton=True).acquire(PROBE_SECONDS))
         except Timeout:
             raise InputError(
-                f"Another 'synovia run' is working in {layout.path}. Follow it with 'synovia status', "
-                "stop it first, or choose another --out."
+                f"Another Synovia command is working in {layout.path}. Let it end, which 'synovia status' "
+                "shows, or stop it."
             ) from None
         except OSError as error:
             raise InputError(
                 f"{layout.path} cannot be written to ({error.strerror}). To carry its study on, copy it to "
-                "a folder of your own, and give that as --out."
+                "a folder of your own."
             ) from None
         yield
 

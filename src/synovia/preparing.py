@@ -1,6 +1,5 @@
 """Set a run folder up for training: check the study's data, prepare it, split it and record all that."""
 
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,11 +13,11 @@ from synovia.checks.contact_sheets import write_contact_sheets
 from synovia.checks.listing import raise_together
 from synovia.data.cohorts import SCAN_COLUMNS, input_hashes
 from synovia.data.sheets import write_sheet
-from synovia.environment import describe_environment, installed_packages
+from synovia.environment import describe_environment
 from synovia.errors import InputError
-from synovia.fingerprints import Result, list_results
+from synovia.fingerprints import list_results
 from synovia.grading import cohort as grading_cohort
-from synovia.locks import directing, is_training, waiting_for
+from synovia.locks import waiting_for
 from synovia.outputs import PARTIAL, make_folder
 from synovia.phantom.cohort_files import provide_phantoms
 from synovia.progress import console
@@ -27,7 +26,7 @@ from synovia.segmentation import cohort as segmentation_cohort
 from synovia.segmentation.densify.completing import complete_cohort
 from synovia.settings import HALVES, Half, Study
 from synovia.study import load_study
-from synovia.superseding import bring_back, fingerprints_by_path, move_aside
+from synovia.superseding import adopt_study
 
 COHORTS: dict[Half, ModuleType] = {"segmentation": segmentation_cohort, "grading": grading_cohort}
 CASE_PREFIX = {"segmentation": "S", "grading": "G"}
@@ -182,50 +181,12 @@ def _record(earlier: Run, study: Study, cohorts: Cohorts) -> None:
         half: {name: fact for name, fact in found.items() if name != "notices"}  # they name files
         for half, (_, found) in cohorts.items()
     }
-    coded = {half: _coded(half, cases) for half, (cases, _) in cohorts.items()}
-    record: dict[str, Any] = {"study": study.model_dump(mode="json")} | facts
-    results = list_results(
-        earlier,
-        Study.model_validate(record["study"]),
-        {
-            half: (coded[half].drop(columns=list(coded[half].filter(regex=_PATHS))), facts[half])
-            for half in coded
-        },
-    )
-    recorded = earlier.record.get("fingerprints", {})
-    # A model that the study no longer names stays where it is, under the fingerprint that it had.
-    fingerprints = recorded | fingerprints_by_path(earlier, results)
-    if fingerprints == recorded:
-        if study.show_scans != earlier.study.show_scans and earlier.book.exists():
-            shutil.rmtree(earlier.book)  # or one with pictures would pass for one without
-        is_whole = all(earlier.fold(*job).is_trained for job in study.jobs())
-        earlier.write_record(earlier.record | record | {"finished": earlier.record["finished"] and is_whole})
-    else:
-        unchanged = [half for half in study.halves if _is_analysed(earlier, half, fingerprints)]
-        record = {"finished": False, "analysed": unchanged, **describe_environment(), **record}
-        _supersede(
-            earlier, results, record | {"fingerprints": fingerprints, "packages": installed_packages()}
-        )
-    bring_back(earlier, results)
-
-
-def _is_analysed(earlier: Run, half: Half, fingerprints: dict[str, str]) -> bool:
-    recorded = earlier.record.get("fingerprints", {})
-    return half in earlier.record.get("analysed", []) and all(
-        recorded.get(name) == fingerprints[name] for name in fingerprints if name.startswith(f"{half}/")
-    )
-
-
-def _supersede(earlier: Run, results: list[Result], record: dict[str, Any]) -> None:
-    with directing(earlier):
-        if is_training(earlier):
-            raise InputError(
-                f"{earlier.path} is being trained with other settings or scans, as 'synovia status' shows. "
-                "Let those jobs end or stop them, or choose another --out."
-            )
-        earlier.write_record(earlier.record | {"finished": False, "analysed": record["analysed"]})
-        move_aside(earlier, results, earlier.record.get("fingerprints", {}))
-        earlier.write_record(record)
+    named_by_content = {
+        half: (_coded(half, cases.drop(columns=list(cases.filter(regex=_PATHS)))), facts[half])
+        for half, (cases, _) in cohorts.items()
+    }
+    study = Study.model_validate(study.model_dump(mode="json"))  # as it will be read back
+    adopt_study(earlier, study, facts, list_results(earlier, study, named_by_content))
 
 
 def _recode_validation(run: Run, half: Half) -> None:

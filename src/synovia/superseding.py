@@ -10,20 +10,45 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from synovia.environment import describe_environment, installed_packages
+from synovia.errors import InputError
 from synovia.fingerprints import Result
+from synovia.locks import directing, is_training
 from synovia.outputs import atomic
 from synovia.progress import console
-from synovia.runs import Layout
+from synovia.runs import Layout, Run
+from synovia.settings import Half, Study
 
 UNKNOWN = "unknown"  # the fingerprint of a result that the record does not list
 NAMES_LISTED = 6
 
 
-def fingerprints_by_path(layout: Layout, results: list[Result]) -> dict[str, str]:
-    return {layout.name_of(path): result.fingerprint for result in results for path in result.paths}
+def adopt_study(run: Run, study: Study, facts: dict[Half, dict[str, Any]], results: list[Result]) -> None:
+    """Make ``study`` the folder's own. Only what has the fingerprints of its ``results`` stays in place."""
+    record = {"study": study.model_dump(mode="json")} | facts
+    recorded = run.record.get("fingerprints", {})
+    wanted = {run.name_of(path): result.fingerprint for result in results for path in result.paths}
+    if changed := {name.partition("/")[0] for name, _ in wanted.items() - recorded.items()}:
+        analysed = [half for half in run.record.get("analysed", []) if half in set(study.halves) - changed]
+        state = {"finished": False, "analysed": analysed}
+        # A model that the study no longer names stays where it is, under the fingerprint that it had.
+        made_from = {"fingerprints": recorded | wanted, "packages": installed_packages()}
+        with directing(run):
+            if is_training(run):
+                raise InputError(
+                    f"{run.path} is being trained with other settings or scans, as 'synovia status' shows. "
+                    "Let those jobs end or stop them, or choose another --out."
+                )
+            run.write_record(run.record | state)
+            _move_aside(run, results, recorded)
+            run.write_record(state | describe_environment() | record | made_from)
+    else:
+        is_whole = all(run.fold(*job).is_trained for job in study.jobs())
+        run.write_record(run.record | record | {"finished": run.record["finished"] and is_whole})
+    _bring_back(run, results)
 
 
-def move_aside(layout: Layout, results: list[Result], recorded: dict[str, str]) -> None:
+def _move_aside(layout: Layout, results: list[Result], recorded: dict[str, str]) -> None:
     """Clear the paths of ``results`` of whatever has another fingerprint, and say what, why and where."""
     inputs: dict[str, dict[str, Any]] = {}
     if layout.inputs_file.exists():
@@ -51,7 +76,7 @@ def move_aside(layout: Layout, results: list[Result], recorded: dict[str, str]) 
         )
 
 
-def bring_back(layout: Layout, results: list[Result]) -> None:
+def _bring_back(layout: Layout, results: list[Result]) -> None:
     names = []
     for result in results:
         for path in result.paths:

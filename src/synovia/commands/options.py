@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from synovia.runs import Run
     from synovia.settings import Half
 
-StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="demo, paper or a YAML study file.")]
+StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="demo, paper, best or a YAML study file.")]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that 'synovia run' wrote.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace results that exist already.")]
 Changes = Annotated[

@@ -24,10 +24,12 @@ def readers(
     trained = open_trained(run, "grading")
 
     from synovia.grading.readers import write_reading_pages
+    from synovia.locks import directing
 
-    pages = write_reading_pages(
-        trained, out, juniors=junior, seniors=senior or [], cases=cases, overwrite=overwrite
-    )
+    with directing(trained):
+        pages = write_reading_pages(
+            trained, out, juniors=junior, seniors=senior or [], cases=cases, overwrite=overwrite
+        )
     print(*pages, sep="\n")
 
 
@@ -37,9 +39,11 @@ def readings(
 ) -> None:
     """Add readers' saved grades to a run, and build its book again."""
     from synovia.grading.readers import add_readings
+    from synovia.locks import directing
     from synovia.report.book import build_book
     from synovia.runs import Run
 
     trained = Run(run)
-    print(f"The run holds {len(add_readings(trained, files))} reading(s). Building the book.")
-    print(build_book(trained))
+    with directing(trained):  # two at once would each write the key without the other's grades
+        print(f"The run holds {len(add_readings(trained, files))} reading(s). Building the book.")
+        print(build_book(trained))

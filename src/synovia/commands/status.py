@@ -38,7 +38,7 @@ def status(run: RunFolder) -> None:
     if steps := remaining_steps(found):
         print(f"Still to do: {'; '.join(steps)}.")
     if is_held(found.director_lock):
-        print("'synovia run' is at work.")
+        print("A command is at work in this folder.")
     elif found.record.get("finished") and (found.book / "index.html").exists():
         print(f"Finished. The book is {found.book / 'index.html'}")
     else:
