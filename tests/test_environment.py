@@ -12,5 +12,5 @@ def test_an_installed_copy_knows_its_commit_if_it_came_from_git(monkeypatch, tmp
     (tmp_path / "synovia-1.dist-info").mkdir()
     (tmp_path / "synovia-1.dist-info/direct_url.json").write_text(json.dumps(origin))
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(environment, "CHECKOUT", tmp_path)
+    monkeypatch.setattr(environment, "PROJECT", tmp_path)
     assert environment.commit.__wrapped__() == commit

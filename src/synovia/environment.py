@@ -4,15 +4,14 @@ import json
 import subprocess
 from functools import cache
 from importlib.metadata import distributions, version
-from pathlib import Path
 from shutil import which
 from typing import Any
 
 from synovia import __version__
 from synovia.devices import describe_hardware
+from synovia.project import PROJECT
 
 MAIN_PACKAGES = ["torch", "torchvision", "timm", "numpy", "pandas", "scikit-learn"]
-CHECKOUT = Path(__file__).parents[2]
 
 
 def describe_environment() -> dict[str, Any]:
@@ -31,8 +30,8 @@ def installed_packages() -> dict[str, str]:
 @cache
 def commit() -> str | None:
     """The commit that this code is from, with ``-dirty`` if it was edited. A wheel has none."""
-    if (CHECKOUT / ".git").exists() and which("git"):
+    if (PROJECT / ".git").exists() and which("git"):
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        return subprocess.run(describe, cwd=CHECKOUT, capture_output=True, text=True).stdout.strip() or None
+        return subprocess.run(describe, cwd=PROJECT, capture_output=True, text=True).stdout.strip() or None
     origins = (package.read_text("direct_url.json") for package in distributions(name="synovia"))
     return json.loads(next(origins, None) or "{}").get("vcs_info", {}).get("commit_id")

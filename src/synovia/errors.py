@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """A fault in the user's files or settings. The message names the file, the cause and the fix."""
+    """Faults in the user's files or settings. Each line names the file, the cause and the fix.
+
+    ``count`` is the number of faults, where a line stands for several.
+    """
+
+    def __init__(self, *lines: str, count: int = 0) -> None:
+        self.lines, self.count = lines, count or len(lines)
+        heading = [f"{self.count} problems:"] if self.count > 1 else []
+        super().__init__("\n- ".join([*heading, *lines]))
 
 
 class JobError(RuntimeError):
@@ -15,14 +23,7 @@ class JobError(RuntimeError):
 def raise_problems(problems: list[str]) -> None:
     """Report every problem at once, so that one round of corrections is enough."""
     if problems:
-        raise InputError(list_problems(problems))
-
-
-def list_problems(problems: list[str]) -> str:
-    problems = list(dict.fromkeys(problems))
-    if len(problems) == 1:
-        return problems[0]
-    return "\n".join([f"{len(problems)} problems:", *(f"- {text}" for text in problems)])
+        raise InputError(*dict.fromkeys(problems))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from synovia.errors import InputError, list_problems, suggest
+from synovia.errors import InputError, suggest
 from synovia.project import PROJECT
 from synovia.settings import HALVES, Study
 
@@ -54,8 +54,8 @@ def _validate(tree: Tree, origin: str | Path) -> Study:
     try:
         return Study.model_validate(tree)
     except ValidationError as error:
-        problems = [f"{origin}: {_explain(details)}" for details in error.errors()]
-    raise InputError(list_problems(problems))
+        problems = dict.fromkeys(f"{origin}: {_explain(details)}" for details in error.errors())
+        raise InputError(*problems) from None
 
 
 class _StrictLoader(yaml.SafeLoader):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from synovia.errors import InputError
 
@@ -12,19 +13,13 @@ def raise_folded(problems: Iterable[str]) -> None:
     """Report every problem under one count, with only the first few of each kind in full."""
     problems = list(dict.fromkeys(problems))
     if problems:
-        raise _listed(len(problems), fold(problems))
+        raise InputError(*fold(problems), count=len(problems))
 
 
 def raise_together(errors: Sequence[InputError]) -> None:
     """Report errors, each of which may be a list already, as one list under one count."""
-    total, lines = 0, []
-    for text in dict.fromkeys(map(str, errors)):
-        heading, *items = text.split("\n- ")
-        counted = re.fullmatch(r"(\d+) problems:", heading)
-        total += int(counted[1]) if counted else 1
-        lines += items if counted else [text]
-    if errors:
-        raise _listed(total, lines)
+    if counts := {error.lines: error.count for error in errors}:
+        raise InputError(*chain.from_iterable(counts), count=sum(counts.values()))
 
 
 def fold(messages: Iterable[str]) -> list[str]:
@@ -55,7 +50,3 @@ def describe_rows(rows: Iterable[int]) -> str:
         f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True)
     ]
     return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(ranges)}"
-
-
-def _listed(count: int, lines: list[str]) -> InputError:
-    return InputError("\n- ".join([f"{count} problems:", *lines]) if count > 1 else lines[0])

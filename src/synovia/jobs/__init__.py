@@ -1,7 +1,6 @@
 """Train a study's models, a notebook for each model and fold, on this machine or on a Slurm cluster."""
 
 import signal
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -37,9 +36,6 @@ def train_all(run: Run, slurm: Sequence[str] = ()) -> None:
 
 @contextmanager
 def _sigterm_as_ctrl_c() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():  # no other thread gets signals
-        yield
-        return
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
