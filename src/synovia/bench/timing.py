@@ -65,11 +65,17 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def peak_gflops(device: torch.device, dtype: torch.dtype) -> float:
-    """The best rate of a large matrix product, which is as near to the peak as a library comes."""
+    """The best rate of a large matrix product, which is as near to the peak as a library comes.
+
+    It is also run as a convolution, which goes to another library.
+    """
     side = 8192 if device.type == "cuda" else 1536
-    left, right, product = torch.randn(3, side, side, device=device, dtype=dtype)
-    (timings,) = interleave([partial(torch.mm, left, right, out=product)], 8, device)
-    return 2 * side**3 / min(timings) / 1e9
+    left, right = torch.randn(2, side, side, device=device, dtype=dtype)
+    calls: list[Call] = [
+        partial(torch.mm, left, right),
+        partial(torch.conv2d, left[None, None].movedim(-1, 1), right[..., None, None]),
+    ]
+    return 2 * side**3 / min(map(min, interleave(calls, 8, device))) / 1e9
 
 
 def dtype_name(dtype: torch.dtype) -> str:
