@@ -1,6 +1,8 @@
+import shutil
 import sys
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from synovia import cli
 from synovia.project import PROJECT
@@ -49,3 +51,13 @@ def command(monkeypatch, capsys):
         return stop.value.code, "".join(capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium: the one on PATH, or else Playwright's own.
+
+    It lasts for one module, since Playwright's event loop would be in the way of a notebook's.
+    """
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -11,7 +11,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from synovia.errors import JobError
 from synovia.project import PROJECT
@@ -167,11 +166,10 @@ def test_every_table_and_figure_is_a_download_beside_itself_and_on_one_page(phan
     assert [file.name for file in folder.glob("*.tex") if not file.read_bytes().isascii()] == []
 
 
-def test_every_page_works_in_a_browser_with_no_network(phantom_book):
+def test_every_page_works_in_a_browser_with_no_network(phantom_book, browser):
     faults = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab = browser.new_page(offline=True)
+    with browser.new_context(offline=True) as context:
+        tab = context.new_page()
         tab.on("requestfailed", lambda request: faults.append(request.url))
         tab.on("pageerror", lambda error: faults.append((tab.url, error)))
         tab.on("console", lambda line: line.type == "error" and faults.append((tab.url, line.text)))

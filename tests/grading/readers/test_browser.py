@@ -1,10 +1,7 @@
-"""The pages as a reader meets them, in headless Chromium: the one on PATH, or else Playwright's own."""
-
-import shutil
+"""The pages as a reader meets them, in headless Chromium."""
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from synovia.grading.readers import add_readings, write_reading_pages
 
@@ -14,12 +11,6 @@ SET_HIDDEN = """(value) => {
     Object.defineProperty(document, "hidden", { value, configurable: true });
     document.dispatchEvent(new Event("visibilitychange"));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

@@ -1,23 +1,15 @@
 """The explorer as a reader meets it: a file opened in Chromium, with no server and no network."""
 
-import shutil
 from io import BytesIO
 
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 AWKWARD = "</script><script>alert(1)</script><!--"
 LEFT_AND_WIDTH = """(path) => {
     const { x, width } = path.getBBox();
     return [x, width].map((length) => length / path.ownerSVGElement.viewBox.baseVal.width);
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture
