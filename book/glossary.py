@@ -130,8 +130,9 @@
 # : The share of views with the exact grade, the share at most one grade off, and the average miss in grades.
 #
 # Recall, precision and macro F1
-# : *Recall* $R$ is the share of a grade's views that were given it. *Precision* $P$ is the share of the views
-#   given it that have it. *Macro F1* is the mean over the grades of:
+# : *Recall* $R$, or sensitivity, is the share of a grade's views that were given it. *Precision* $P$, or
+#   positive predictive value, is the share of the views given it that have it. *Macro F1* is the mean over
+#   the grades of:
 #
 #   $$F_1 = \frac{2 P R}{P + R}$$
 #

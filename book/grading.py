@@ -37,8 +37,8 @@ performance.show_backbones(results)
 #
 # ## Which grades does it tell apart?
 #
-# *Recall* is the share of a grade's views that the model gives that grade. A ROC curve shows what recall
-# would cost in false alarms at every threshold: the nearer the top left corner, the better.
+# *Recall*, or sensitivity, is the share of a grade's views that the model gives that grade. A ROC curve shows
+# what recall would cost in false alarms at every threshold: the nearer the top left corner, the better.
 # [The errors](grading_errors.py) have a chapter of their own.
 
 # %%
@@ -91,7 +91,8 @@ page.say(results.keeping())
 page.table(results.validation_table(), f"Out-of-fold κ: {results.validation_caption()}")
 page.say(*performance.out_of_fold_comparison(results))
 page.figure(
-    figures.learning_curves(results.history, "quadratic κ"), f"A pair of lines for each fold. {cohort.credit}"
+    figures.learning_curves(results.history, "quadratic κ"),
+    f"Loss and κ by epoch, with a pair of lines for each fold. {cohort.credit}",
 )
 page.say(results.progress())
 

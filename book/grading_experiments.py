@@ -6,7 +6,7 @@ from synovia.report import page
 from synovia.report.book import shown_run
 from synovia.report.grading.experiments import Experiments
 from synovia.report.grading.results import GradingResults
-from synovia.report.grading.tables import listed
+from synovia.report.style import listed
 
 experiments = Experiments(GradingResults(shown_run()))
 

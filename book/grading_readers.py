@@ -33,12 +33,13 @@ if study:
     )
     page.table(
         study.score_table("accuracy", "kappa_quadratic"),
-        "The figure's first two panels. The juniors' mean pools their readings, so that each reading "
-        f"counts once. {study.credit}",
+        "Each reader's agreement with the reference grades, with 95% intervals. The juniors' mean pools "
+        f"their readings, so that each reading counts once. {study.credit}",
     )
     page.table(
         study.score_table("within_one", "seconds"),
-        f"Its last two. Within one is the share of grades at most one off. {study.credit}",
+        "The share of each reader's grades that are at most one off, and the mean reading time, with 95% "
+        f"intervals. {study.credit}",
     )
     page.say(*study.cautions())
 

@@ -4,7 +4,8 @@
 # Synovitis, the inflammation of a joint's lining, shows on ultrasound. Two papers teach a network to read
 # it: one outlines the synovium in 3D sweeps, and the other grades 2D views from 0 to 3. This book reports
 # a run of their methods, or of ours that build on them. Its headline scores come from test cases that had
-# no part in training.
+# no part in training. *Dice* is an outline's overlap with the reference, and *κ* a grade's agreement with it:
+# for both, 1 is perfect.
 
 # %%
 from synovia.report import first_page, gathered, page

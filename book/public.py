@@ -10,15 +10,19 @@ hippocampus, salivary, breast = map(PublicResults, ["hippocampus", "salivary", "
 page.answer(
     "Three public data sets stand in for synovitis, since no set of it is public.",
     *(results.finding() for results in (hippocampus, salivary, breast)),
+    "The paper recipe was cut down, and nnU-Net stopped long before it would have finished. Our recipe "
+    "was designed with these sets in view, so expect less of it on new ones.",
 )
 
 # %% [markdown]
 # These scores come with Synovia, and nothing on this page depends on this run. They test the methods on
 # real images, but do not say how well a synovium would be outlined or graded.
 #
-# The `paper` recipe is each paper's method, and the `best` recipe is our own, which sets itself up from the
-# data. The runs were cut down to fit a machine with no GPU, so they judge short trainings of small models,
-# and not the papers' full ones. The last table of each section says by how much.
+# A *recipe* is a full set of settings. The `paper` recipe is each paper's method; ours, named `best`, sets
+# itself up from the data.
+#
+# The runs were cut down to fit a machine with no GPU, so they judge short trainings of small models, and not
+# the papers' full ones. The last table of each section says by how much.
 #
 # ## Outlining: the hippocampus in MRI
 #
@@ -36,6 +40,10 @@ hippocampus.show()
 # benchmark ([Zabotti et al. 2020](https://doi.org/10.3389/fmed.2020.581248); no licence is stated). Its
 # authors graded them from 0 to 3 on an OMERACT scale. Pictures that agree on centre, sex, age, disease
 # duration and diagnosis count as one patient's.
+#
+# Our recipe was designed on the development patients of seed 0, who make up most of every other split. Its
+# scores pool all of its seeds, so they are optimistic. The paired differences use only the seeds that both
+# recipes ran.
 
 # %%
 salivary.show()
@@ -57,14 +65,11 @@ breast.show()
 # These runs used a part of each set, so yours will differ a little. In Synovia's source folder:
 #
 # ```sh
-# synovia run data/studies/hippocampus.yml --out RUN \
-#     --set segmentation.sheet=PATH/volumes.csv
-# synovia run data/studies/salivary.yml --out RUN \
-#     --set grading.sheet=PATH/images.csv
-# synovia run data/studies/breast.yml --out RUN \
-#     --set grading.sheet=PATH/images.csv
-# python measure/public_scores.py hippocampus paper RUN
+# synovia run hippocampus --out runs/hippocampus --set segmentation.sheet=PATH/volumes.csv
+# synovia run salivary --out runs/salivary --set grading.sheet=PATH/images.csv
+# synovia run breast --out runs/breast --set grading.sheet=PATH/images.csv
+# python measure/public_scores.py hippocampus best runs/hippocampus
 # ```
 #
-# The last command copies a run's scores to this chapter. For any other run above, write a study file with
-# its recipe as `base`, its `seed` and the settings that its table lists.
+# Those run our recipe, and the last command copies a run's scores to this chapter. For any other run above,
+# write a study file with its `seed` and the settings that its table lists.

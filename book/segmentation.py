@@ -35,8 +35,7 @@ page.answer(results.finding(), results.reservation(results.headline), results.ch
 
 # %%
 results.show_test_scores("test")
-for sentence in filter(None, results.comparison()):
-    page.say(sentence)
+page.say(*results.comparison())
 if "external" in results.splits:
     results.show_test_scores("external")
 

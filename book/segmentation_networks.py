@@ -105,9 +105,9 @@ networks.show_diagram("swindaf3d")
 # ### SwinDAF3D-fast: ours, for less work
 #
 # This network is not in the paper. Nearly all of SwinDAF3D's work lies on its finest grid, in the first Swin
-# stage and the attention modules. Ours puts a narrow convolution in the place of that stage, and fuses the
+# stage and the attention modules. Ours puts two narrow convolutions in the place of that stage, and fuses the
 # four levels on a grid half as fine, which has an eighth of the voxels. One last block takes the outline's
-# detail from the convolution. The pyramid, the deep attention and the loss are unchanged.
+# detail from those convolutions. The pyramid, the deep attention and the loss are unchanged.
 #
 # ### Compact UNet: ours, for the `best` recipe
 #

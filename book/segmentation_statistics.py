@@ -18,11 +18,11 @@ else:
     page.answer("This run has one network, so there is nothing to compare.", results.cohort.caveat())
 
 # %% [markdown]
-# ## What do the patients say?
+# ## Does a lead hold from patient to patient?
 #
 # This is the test that the book's conclusions rest on. One patient's joints resemble each other, so counting
 # each as fresh evidence finds differences that are not there. We average the gap between two networks within
-# each patient, and run a paired t-test on those averages. With half a dozen patients a rank test has next to
+# each patient, and run a paired t-test on those averages. With only a few patients a rank test has next to
 # no power, and a bootstrap interval is too narrow. The t-test's price is an assumption: that the patients'
 # gaps are roughly bell-shaped.
 #
@@ -50,20 +50,21 @@ else:
 # $$p \geq \min \left( 1, \frac{2m}{2^n} \right)$$
 #
 # Folds with no gap are set aside, and equal gaps share their ranks. The p values are exact, unless there are
-# equal gaps among more than 13 folds. Folds share most of their training data, which the test ignores.
+# equal gaps among more than 13 folds. Folds share training data, which the test ignores.
 
 # %%
 if comparisons:
     comparisons.show_fold_tests()
     page.say(comparisons.over_folds.power())
+    page.say(
+        "Such post hoc power is here because the paper gives it. It adds little: it takes the gap that was "
+        "seen for the true one, so it mostly restates the p value, and a lucky result looks well powered. "
+        "The intervals above are the better guide to what a study could have missed."
+    )
 else:
     page.left_out("test over folds", REMEDY)
 
 # %% [markdown]
-# Such *post hoc power* is here because the paper gives it. It adds little: it takes the gap that was seen for
-# the true one, so it mostly restates the p value, and a lucky result looks well powered. The intervals above
-# are the better guide to what a study could have missed.
-#
 # ## Can the measured volume be trusted?
 #
 # A clinic would follow the synovium's volume, not its Dice. The *bias* is the average error. The *limits of

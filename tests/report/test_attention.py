@@ -25,7 +25,7 @@ def test_the_verdict_follows_the_shares(make_run, read_chapter, tmp_path, inside
     write_groups({cases["case"][0]: view}, run.pictures_file("grading", "attention"))
     text = read_chapter("grading_attention", run)
     assert words in text
-    assert f"holds {inside:.0%} of its map and 10% of the picture" in text
+    assert f"holds {inside:.1%} of its map and 10.0% of the picture" in text
     assert "<image" in text
 
 
@@ -49,7 +49,7 @@ def test_a_tuned_variant_that_gives_the_headline_is_the_one_explained(
     showcase.save_attention(run)
     text = read_chapter("grading_attention", run)
     assert "Swin-T (λ = 1) looks inside the reference mask more" in text
-    assert "holds 100% of its map" in text
+    assert "holds 100.0% of its map" in text
 
 
 def test_without_masks_one_line_says_what_it_takes(make_run, read_chapter, tmp_path):

@@ -29,7 +29,7 @@ def test_a_users_text_is_no_latex_command(tmp_path):
 
 
 def test_a_figure_is_dark_on_white_and_unsigned(tmp_path):
-    drawing = figures.confusion_matrices({"Test": np.eye(4, dtype=int)}, "swin_t")
+    drawing = figures.confusion_matrices({"Test": np.eye(4, dtype=int)}, "blue")
     drawing.savefig(BytesIO(), format="svg")
     exports.write_figure(drawing, tmp_path / "figure")
     picture = Image.open(tmp_path / "figure.png")
@@ -37,4 +37,7 @@ def test_a_figure_is_dark_on_white_and_unsigned(tmp_path):
     assert picture.getpixel((0, 0)) == (255, 255, 255, 255)
     assert picture.convert("L").getextrema()[0] < 60
     assert set(picture.info) == {"dpi"}
-    assert not re.search(rb"Date|Creator|Producer|Matplotlib", (tmp_path / "figure.pdf").read_bytes())
+    pdf = (tmp_path / "figure.pdf").read_bytes()
+    assert not re.search(rb"Date|Creator|Producer|Matplotlib", pdf)
+    assert b"/FontFile2" in pdf  # TrueType
+    assert b"/Type3" not in pdf

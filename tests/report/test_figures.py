@@ -25,7 +25,7 @@ def test_an_outline_lies_around_its_own_pixels():
 def test_a_confusion_matrix_has_the_reference_in_its_rows():
     counts = np.zeros((4, 4), int)
     counts[3, 1] = 7
-    axes = figures.confusion_matrices({"Test": counts}, "swin_t").axes[0]
+    axes = figures.confusion_matrices({"Test": counts}, "blue").axes[0]
     assert [text.get_position() for text in axes.texts if text.get_text() == "7"] == [(1, 3)]
     assert axes.get_ylabel() == "Reference grade"
 

@@ -53,10 +53,10 @@ def test_recipes_networks_and_nnunet_are_paired_over_patients(folder, keyed_run,
     results = PublicResults("hippocampus")
     theirs = paper.test("segmentation").query("model == 'swindaf3d'")
     means = (cases.groupby("patient")["scan_dice"].mean() for cases in (ours, theirs))
-    gap = results.gaps()["the best recipe", "the paper recipe"]["Test"]
+    gap = results.gaps()["our recipe", "the paper recipe"]["Test"]
     assert (gap.low, gap.high) == pytest.approx(stats.ttest_rel(*means).confidence_interval(), abs=1e-5)
     results.show()
-    assert "the best recipe is behind nnU-Net" in "".join(shown)
+    assert "our recipe is behind nnU-Net" in "".join(shown)
     assert "SwinDAF3D-fast (ours) minus SwinDAF3D" in "".join(shown)
     assert not any("Ann" in file.read_text() for file in folder.glob("*/*"))
 
@@ -70,10 +70,10 @@ def test_a_patient_counts_once_over_repeated_splits(folder, keyed_run, shown):
     for label in ("paper", "best"):
         export("breast", label, runs, out=folder)
     results = PublicResults("breast")
-    gaps = results.gaps()["the best recipe", "the paper recipe"]
+    gaps = results.gaps()["our recipe", "the paper recipe"]
     assert {name: (gap.value, gap.patients) for name, gap in gaps.items()} == {
         "Test": (0, 6),
-        "Out of fold": (0, 8),
+        "Out-of-fold": (0, 8),
     }
     results.show()
-    assert "the best recipe is not shown to differ from the paper recipe" in shown[1]
+    assert "our recipe is not shown to differ from the paper recipe" in shown[1]

@@ -65,6 +65,8 @@ def _run(
         if cell.cell_type == "code":
             cell.metadata["tags"] = ["hide-input"]
             cell.outputs = _outputs(cell.source, script.name, variables)
+    # A cell that showed nothing would leave a stray "Show code".
+    notebook.cells = [cell for cell in notebook.cells if cell.cell_type != "code" or cell.outputs]
     return notebook, chapter
 
 

@@ -28,6 +28,7 @@ UNFINISHED_CHAPTERS = {"cohort", "phantoms", "downloads", "glossary"}  # none of
 
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", _start_build, priority=950)  # the table of contents is read at 900
+    app.connect("build-finished", _drop_source_maps)
     app.add_html_math_renderer("mathml", (_write_formula, None), (_write_formula, None))
 
 
@@ -79,6 +80,12 @@ def _forget_last_build(app: Sphinx) -> None:
     for folder in (Path(app.outdir), Path(app.doctreedir), Path(app.outdir).parent / OUTPUT_FOLDER):
         if folder.exists():
             shutil.rmtree(folder)
+
+
+def _drop_source_maps(app: Sphinx, _error: Exception | None) -> None:
+    """The theme brings megabytes of them, which only its own developers use, and the book is for sending."""
+    for file in list(Path(app.outdir, "_static").rglob("*.map")):
+        file.unlink()
 
 
 def _write_formula(writer: HTML5Translator, node: nodes.Element) -> None:

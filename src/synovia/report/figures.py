@@ -34,6 +34,7 @@ matplotlib.rcParams.update(
         "font.size": 9.5,
         "figure.constrained_layout.use": True,
         "savefig.dpi": 170,
+        "pdf.fonttype": 42,  # TrueType: journals refuse the default, Type 3
         "svg.hashsalt": "synovia",
         "text.parse_math": False,  # a $ in a user's text is a dollar sign
     }
@@ -75,22 +76,19 @@ def learning_curves(history: pd.DataFrame, score: str) -> Figure:
     grid[0, 1].autoscale(axis="y")
     for axes in grid[-1]:
         axes.set_xlabel("Epoch")
-    lines, names = grid[0, 0].get_legend_handles_labels()
-    legend = figure.legend(lines[:3], names[:3], loc="outside upper right", ncols=3)
-    for line in legend.get_lines():
-        line.set_color(INK)
+    add_fold_key(figure)
     return figure
 
 
-def confusion_matrices(counts: Mapping[str, np.ndarray], model: str) -> Figure:
+def confusion_matrices(counts: Mapping[str, np.ndarray], shade: str) -> Figure:
     """A titled panel for each matrix (4, 4), shaded by each cell's share of its reference grade."""
     figure = Figure(figsize=(3.6 * len(counts), 3.3))
     panels = figure.subplots(1, len(counts), squeeze=False)[0]
     for axes, (title, matrix) in zip(panels, counts.items(), strict=True):
         shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
         for (row, column), count in np.ndenumerate(matrix):
-            shade = to_rgba(colour(model), 0.05 + 0.65 * shares[row, column])
-            axes.add_patch(Rectangle((column - 0.47, row - 0.47), 0.94, 0.94, facecolor=shade))
+            tint = to_rgba(shade, 0.05 + 0.65 * shares[row, column])
+            axes.add_patch(Rectangle((column - 0.47, row - 0.47), 0.94, 0.94, facecolor=tint))
             weight = "bold" if row == column else "normal"
             axes.text(column, row, str(count), ha="center", va="center", size=11, weight=weight)
         grades, edge = range(len(matrix)), len(matrix) - 0.5
@@ -177,3 +175,10 @@ def draw_fold(axes: Axes, fold: pd.DataFrame, curve: str, shade: str) -> None:
     axes.plot(fold["epoch"], fold[f"train_{curve}"], f"{dots}:", color=shade, label="Training")
     axes.plot(fold["epoch"], fold[validation], f"{dots}-", color=shade, label="Validation")
     axes.plot(kept["epoch"], kept[validation], "o", color=shade, label="Epoch kept")
+
+
+def add_fold_key(figure: Figure) -> None:
+    """One legend for ``draw_fold``'s three marks, in no model's colour."""
+    lines, names = figure.axes[0].get_legend_handles_labels()
+    for line in figure.legend(lines[:3], names[:3], loc="outside upper right", ncols=3).get_lines():
+        line.set_color(INK)

@@ -39,7 +39,8 @@ def show_downloads() -> None:
             for each in chapter.exhibits
         )
         if entries:
-            page.embed(Markup('<h3>{}</h3><ul class="files">{}</ul>').format(chapter.question, entries))
+            page.heading(chapter.question)
+            page.embed(Markup('<ul class="files">{}</ul>').format(entries))
 
 
 def counterparts(half: Half) -> pd.DataFrame:

@@ -4,10 +4,9 @@ import pandas as pd
 
 from synovia.report import page, provenance
 from synovia.report.grading import protocol as grading
-from synovia.report.grading.tables import listed
 from synovia.report.results import Results
 from synovia.report.segmentation import protocol as segmentation
-from synovia.report.style import SPLITS, counted, label
+from synovia.report.style import SPLITS, counted, label, listed
 from synovia.settings import Training
 
 PROTOCOLS = {"segmentation": segmentation, "grading": grading}
@@ -54,7 +53,7 @@ class Methods:
             "Not for": "Diagnosing or treating anyone. It is not a medical device.",
             "Input": " ".join(filter(None, self.protocol.preparation(self.run))),
             "Training data": (
-                f"{cohort.size(cohort.splits[SPLITS['development']])} of {cohort.source}. {cohort.labels()}"
+                f"{cohort.size(cohort.splits[SPLITS['development']])} ({cohort.source}). {cohort.labels()}"
             ),
             "How it was chosen": results.choice(),
             "Performance": " ".join([*findings, results.reservation(results.headline)]).strip(),
@@ -83,12 +82,13 @@ class Methods:
     def _training(self) -> list[str]:
         settings = self.settings
         kept = f"the epoch with the highest validation {self.results.tracked}"
+        can_stop = 0 < (settings.patience or 0) < settings.epochs
         return [
-            f"Training ran for {'up to ' * bool(settings.patience)}{counted(settings.epochs, 'epoch')} in "
+            f"Training ran for {'up to ' * can_stop}{counted(settings.epochs, 'epoch')} in "
             f"batches of {settings.batch_size}, using {OPTIMISERS[settings.optimiser]}.",
             _learning_rate(settings),
             f"It was set to stop after {counted(settings.patience, 'epoch')} with no fall in validation loss."
-            if settings.patience
+            if can_stop
             else "",
             self.protocol.augmentation(self.run),
             f"The weights of {kept if settings.keep == 'best' else 'the last epoch'} were kept.",

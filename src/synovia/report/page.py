@@ -24,6 +24,11 @@ def say(*sentences: str) -> None:
     _show(Markup("<p>{}</p>").format(_joined(sentences)))
 
 
+def heading(text: str) -> None:
+    """A heading for a part that only some runs have."""
+    _show(Markup("<h3>{}</h3>").format(text))
+
+
 def passage(*sentences: str) -> None:
     """A paragraph that is meant to be copied."""
     _show(Markup('<p class="passage">{}</p>').format(_joined(sentences)))

@@ -50,7 +50,7 @@ AVERAGE_SETTINGS = Settings(
 def view_sheet() -> Figure:
     """Twenty views as they come: a row for each joint and plane, and a column for each grade."""
     rng = np.random.default_rng(SEED)
-    figure = Figure(figsize=(1.5 * WIDTH, 1.52 * WIDTH))  # the page shrinks it, and the speckle stays sharp
+    figure = Figure(figsize=(WIDTH, 1.02 * WIDTH))
     grid = figure.subplots(len(SHEET_ROWS), 4, gridspec_kw={"wspace": 0, "hspace": 0})
     for ((row, grade), axes), patient in zip(
         np.ndenumerate(grid), draw_patients(rng, grid.size), strict=True
@@ -60,7 +60,7 @@ def view_sheet() -> Figure:
         joint = Joint(rng, kind, patient.build, severity)
         view = render_view(rng, replace(patient, has_doppler=row == 1), joint, severity, plane)
         _draw_scan(axes, np.asarray(view.doppler or view.grey), view.pixel_mm, view.pixel_mm, margin=0.12)
-        axes.set_title(f"Grade {grade}" if row == 0 else "", size=15)
+        axes.set_title(f"Grade {grade}" if row == 0 else "")
     return figure
 
 

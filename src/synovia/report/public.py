@@ -4,16 +4,17 @@ import pandas as pd
 
 from synovia.grading.intervals import score_differences, score_estimates
 from synovia.report import page
-from synovia.report.grading.tables import KAPPA, direction, gap_text, listed, table
+from synovia.report.grading.tables import KAPPA, table
 from synovia.report.public_sets import SETS, read_facts, read_scores
-from synovia.report.style import label, with_interval
+from synovia.report.style import label, listed, with_interval
+from synovia.report.wording import direction
 from synovia.stats import Estimate, patient_mean
 
-CONTENDERS = {"best": "the best recipe", "paper": "the paper recipe", "nnunet": "nnU-Net"}
+CONTENDERS = {"best": "our recipe", "paper": "the paper recipe", "nnunet": "nnU-Net"}
 PAIRS = [("best", "paper"), ("best", "nnunet"), ("paper", "nnunet")]
 FAST, FULL = "swindaf3d_fast", "swindaf3d"
 CASE = ["seed", "set", "case"]
-SET_NAMES = {"test": "Test", "out of fold": "Out of fold"}
+SET_NAMES = {"test": "Test", "out of fold": "Out-of-fold"}
 
 
 class PublicResults:
@@ -55,7 +56,8 @@ class PublicResults:
         rows = [row for name in self.scores for row in self._settings(name)]
         page.table(
             table(rows, "Run", "Seeds", "How it was made"),
-            f"The runs on {self.source.title}, with every setting that differs from the recipe.",
+            f"The runs on {self.source.title}, with every setting that differs from the recipe's file. "
+            "Those that our recipe chose for itself are among them.",
         )
 
     def _estimate(self, cases: pd.DataFrame) -> Estimate:
@@ -100,8 +102,8 @@ class PublicResults:
         relations = {1: "is ahead of", -1: "is behind", 0: "is not shown to differ from"}
         page.say(
             *(
-                f"{'On the test set' if name == 'Test' else name}, {first} {relations[direction(gap)]} "
-                f"{second} (difference in {self.score} {gap_text(gap)})."
+                f"{'On the test set' if name == 'Test' else 'Out of fold'}, {first} "
+                f"{relations[direction(gap)]} {second}."
                 for (first, second), sets in gaps.items()
                 for name, gap in sets.items()
             )
@@ -123,6 +125,6 @@ class PublicResults:
             made = "Outside Synovia, and scored on the same test cases."
             if "recipe" in fact:
                 changes = "; ".join(f"{setting}: {value}" for setting, value in fact["settings"].items())
-                made = f"The {fact['recipe']} recipe{f', with {changes}' if changes else ''}."
+                made = f"base: {fact['recipe']}{f'; {changes}' if changes else ''}."
             seeds.setdefault(f"{made} {fact['note']}".strip(), []).append(str(fact["seed"]))
         return [[name, ", ".join(numbers), made] for made, numbers in seeds.items()]

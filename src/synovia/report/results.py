@@ -8,6 +8,7 @@ import pandas as pd
 
 from synovia.report.cohort import Cohort
 from synovia.report.style import SPLITS, counted, label, number, span, with_interval
+from synovia.report.wording import direction
 from synovia.runs import Run
 from synovia.settings import Half
 from synovia.stats import Estimate, corrected
@@ -20,7 +21,6 @@ class Results(ABC):
     score: str  # the headline score's name
     tracked: str  # the name of the score that training tracks
     paper_model: str  # the model that the paper proposes
-    other_scores: dict[str, str]  # by column, the names of the scores that stand beside the headline
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -46,8 +46,8 @@ class Results(ABC):
         """One model's headline score minus another's, on the same cases in the same order."""
 
     @abstractmethod
-    def scores(self, cases: pd.DataFrame) -> dict[str, float]:
-        """Every score of one model's held-out cases, by column."""
+    def test_table(self, split: str = "test") -> pd.DataFrame:
+        """Every model's scores on one held-out split."""
 
     @abstractmethod
     def reservation(self, estimate: Estimate) -> str:
@@ -78,7 +78,7 @@ class Results(ABC):
         if len(scores) == 1:
             return f"{name} is the only model in this run."
         if (scores == scores[self.best]).sum() != 1:
-            return f"Validation scores do not single out a model; {name} is the first listed of those level."
+            return f"Validation scores do not single out a model; {name} is listed first of those that tie."
         return f"{name} scored highest of {len(scores)} models on validation data; test cases had no say."
 
     def comparison(self) -> list[str]:
@@ -91,21 +91,15 @@ class Results(ABC):
         for other in others:
             gap = self.difference(self.cases(self.best), self.cases(other), confidence)
             sentences.append(self._verdict(other, gap, confidence))
+        sentences.append(
+            f"A difference is the {self.score} of {label(self.best)} minus the other model's, "
+            f"on {self.cohort.source}."
+        )
         if len(others) > 1:
             sentences.append(
                 f"The intervals are widened to allow for {len(others)} comparisons (Bonferroni)."
             )
         return [*sentences, self.reservation(self.headline)]
-
-    def test_table(self, split: str = "test") -> pd.DataFrame:
-        rows = []
-        for model in self.models:
-            cases = self.cases(model, split)
-            scores = self.scores(cases)
-            others = [number(scores[column]) for column in self.other_scores]
-            rows.append([self._marked(model), with_interval(self.estimate(cases)), *others])
-        headline = f"{self.score[0].upper()}{self.score[1:]} (95% interval)"
-        return pd.DataFrame(rows, columns=["Model", headline, *self.other_scores.values()])
 
     def test_caption(self, split: str = "test") -> str:
         folds = len(self.run.study.folds(self.half))
@@ -173,16 +167,12 @@ class Results(ABC):
         ours, theirs = label(self.best), label(other)
         if np.isnan(gap.value):
             return f"{ours} and {theirs} cannot be compared, since a score is undefined."
-        detail = f"{self.score} of {ours} minus that of {theirs} is {number(gap.value)}"
+        detail = f"difference {number(gap.value)}"
         if not gap.has_interval:
-            return (
-                f"On {self.cohort.source}, the {detail}, but with no interval neither can be called better."
-            )
-        if gap.low > 0:
-            verdict = f"{ours} does better than {theirs}"
-        elif gap.high < 0:
-            verdict = f"{theirs} does better than {ours}, against the choice made on validation data"
-        else:
-            verdict = f"the test set does not show that either {ours} or {theirs} is better"
-        interval = f"paired {100 * confidence:.3g}% interval {span(gap)}"
-        return f"On {self.cohort.source}, {verdict}: the {detail} ({interval})."
+            return f"Of {ours} and {theirs}, with no interval, neither can be called better ({detail})."
+        verdict = {
+            1: f"{ours} does better than {theirs}",
+            -1: f"{theirs} does better than {ours}, against the choice made on validation data",
+            0: f"The test set does not show that either {ours} or {theirs} is better",
+        }[direction(gap)]
+        return f"{verdict} ({detail}, paired {100 * confidence:.3g}% interval {span(gap)})."

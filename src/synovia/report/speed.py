@@ -41,10 +41,12 @@ def show_machine(kind: str) -> None:
     if rows := [row for row in latest(runs, "ratios") if row["goal"]]:
         page.figure(
             ratio_chart(rows),
-            f"How many times quicker or smaller ours is, on one {machine(runs)}. A tick marks our goal. "
-            f"{CREDIT} It answers to Table 4 of the segmentation paper.",
+            f"How many times quicker or smaller ours is, on one {machine(runs)}. The dotted line is level "
+            f"with the peer, and a tick marks our goal. {CREDIT} "
+            "It answers to Table 4 of the segmentation paper.",
         )
     for title, note, table in tables(runs):
+        page.heading(title)
         page.table(table, f"{title}, on one {machine(runs)}. {note} {CREDIT}")
 
 
@@ -53,6 +55,7 @@ def ratio_chart(rows: Sequence[Row]) -> Figure:
     figure = Figure(figsize=(WIDTH, 0.7 + 0.42 * len(rows)))
     axes, places = figure.subplots(), range(len(rows))
     axes.barh(places, [row["ratio"] for row in rows], 0.6, color=[colour(row["network"]) for row in rows])
+    axes.axvline(1, color=INK, linewidth=0.8, linestyle="dotted")
     axes.scatter([row["goal"] for row in rows], places, marker="|", s=330, color=INK, zorder=3)
     labels = [
         f"{name(row['network'])} against {name(row['peer'])}\n"

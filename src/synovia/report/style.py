@@ -1,5 +1,6 @@
 """One name and one colour for each model, and one way to write a number."""
 
+from collections.abc import Iterable
 from zlib import crc32
 
 import numpy as np
@@ -74,3 +75,14 @@ def with_interval(estimate: Estimate) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def p_value(p: float) -> str:
+    """Three decimals. Exact tests give values such as 0.0625, whose half is rounded up, not to even."""
+    return "< 0.001" if p < 0.001 else number(p + 1e-12)
+
+
+def listed(names: Iterable[str], word: str = "and") -> str:
+    """Such as ``A, B and C``."""
+    *first, last = names
+    return f"{', '.join(first)} {word} {last}" if first else last

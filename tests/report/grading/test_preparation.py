@@ -30,3 +30,9 @@ def test_the_chapter_says_when_cleaning_is_off(make_run, read_chapter, tmp_path)
     html = read_chapter("grading_preparation", make_run(tmp_path, "grading.clean=false"))
     assert "The whole screen" in html
     assert "This run has no pictures" in html
+
+
+def test_a_picture_that_the_backbone_flattens_is_not_only_called_square(make_run, read_chapter, tmp_path):
+    run = make_run(tmp_path, "segmentation=null", "grading={head: attentive, aspect: 0.7}")
+    for chapter in ("grading_preparation", "manuscript"):
+        assert "its height reduced to about 70%" in read_chapter(chapter, run)

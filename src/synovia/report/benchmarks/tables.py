@@ -186,7 +186,7 @@ def _projected_hours(row: Row) -> float:
 
 def _seconds(timings: list[float]) -> str:
     middle = median(timings)
-    digits = 1 if middle >= 10 else 2 if middle >= 0.5 else 4
+    digits = 1 if middle >= 10 else 2 if middle >= 0.1 else 4
     extremes = f" ({min(timings):.{digits}f}–{max(timings):.{digits}f})" if len(timings) > 1 else ""
     return f"{middle:.{digits}f}{extremes}"
 

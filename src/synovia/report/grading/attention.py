@@ -5,8 +5,8 @@ import pandas as pd
 from synovia.pictures import spotlight
 from synovia.report import figures, page
 from synovia.report.cohort import Cohort
-from synovia.report.grading.tables import direction
-from synovia.report.style import PICTURES, label, number, span, with_interval
+from synovia.report.style import PICTURES, label, with_interval
+from synovia.report.wording import direction
 from synovia.runs import Run
 from synovia.stats import Estimate, patient_mean
 
@@ -30,11 +30,14 @@ class Attention:
             -1: "looks inside the reference mask less than its size alone would give",
             0: "is not shown to favour the inside of the reference mask",
         }[direction(excess)]
-        interval = f" (95% interval {span(excess)})" if excess.has_interval else ""
+        value, low, high = (
+            f"{100 * share:z.1f}".replace("-", "−") for share in (excess.value, excess.low, excess.high)
+        )
+        interval = f" (95% interval {low} to {high})" if excess.has_interval else ""
         return (
-            f"On {self.cohort.source}, {label(self.best)} {verdict}: the mask holds {inside.value:.0%} of "
-            f"its map and {area.value:.0%} of the picture, a difference of {number(excess.value)}{interval}, "
-            f"over {self.cohort.size(views)}."
+            f"On {self.cohort.source}, {label(self.best)} {verdict}: the mask holds {inside.value:.1%} of "
+            f"its map and {area.value:.1%} of the picture, a difference of {value} percentage "
+            f"points{interval}, over {self.cohort.size(views)}."
         )
 
     def show_shares(self) -> None:

@@ -10,6 +10,7 @@ from synovia.report import page
 from synovia.report.grading import charts, tables
 from synovia.report.grading.results import GradingResults
 from synovia.report.style import label
+from synovia.report.wording import direction, gap_text
 from synovia.stats import Estimate
 
 FLAGS = {"unfamiliar": "Unlike the training pictures", "folds_disagree": "The folds disagree"}
@@ -118,8 +119,8 @@ class Doubt:
         gap = score_differences(flagged, others)["accuracy"]
         verdict = {-1: "less often right than", 1: "more often right than", 0: "not shown to differ from"}
         return (
-            f"{count}, which are {verdict[tables.direction(gap)]} the rest "
-            f"(the difference in accuracy is {tables.gap_text(gap)})."
+            f"{count}, which are {verdict[direction(gap)]} the rest "
+            f"(the difference in accuracy is {gap_text(gap)})."
         )
 
 

@@ -8,9 +8,9 @@ from synovia.grading.metrics import GRADES, confusion
 from synovia.report import figures, page
 from synovia.report.grading import charts, tables
 from synovia.report.grading.results import GradingResults
-from synovia.report.grading.tables import direction, gap_text
 from synovia.report.quoted import read_quoted
-from synovia.report.style import counted, label
+from synovia.report.style import colour, counted, label, listed
+from synovia.report.wording import direction, gap_text
 
 OUTCOMES = ["Correct", "One grade off", "Further off"]
 
@@ -34,10 +34,10 @@ class Errors:
         views = counts.sum(axis=1)
         percentages = np.rint(100 * counts / np.maximum(views, 1)[:, None]).astype(int)
         figure = figures.confusion_matrices(
-            {"Per cent of each reference grade": percentages}, self.results.best
+            {"Per cent of each reference grade": percentages}, colour(self.results.best)
         )
         figure.axes[0].set_yticks(GRADES, [f"{grade} (n = {views[grade]:,})" for grade in GRADES])
-        page.figure(figure, self.results.caption(f"{self.subject}.", "Figure 4a"))
+        page.figure(figure, self.results.caption(f"The grades from {self.subject}.", "Figure 4a"))
 
     def show_distances(self) -> None:
         steps = {
@@ -48,7 +48,9 @@ class Errors:
         figure = charts.shares(
             bars, [member.sum() for member in steps.values()], "Model's grade minus the reference"
         )
-        page.figure(figure, self.results.caption(f"{self.subject}, with 95% intervals.", "Figure 4b"))
+        page.figure(
+            figure, self.results.caption(f"The errors of {self.subject}, with 95% intervals.", "Figure 4b")
+        )
 
     def show_outcomes(self) -> None:
         sets = self.results.held_out(self.results.best)
@@ -62,7 +64,7 @@ class Errors:
         rows = [_outcome_row(f"Grade {grade}", cases) for grade, cases in self.cases.groupby("grade")]
         right = (self.cases["error"] == 0).groupby(self.cases["grade"]).mean()
         if right.nunique() > 1:
-            hardest = tables.listed(f"grade {grade}" for grade in right.index[right == right.min()])
+            hardest = listed(f"grade {grade}" for grade in right.index[right == right.min()])
             page.say(
                 f"On this test set, the model is right least often at {hardest}: in {right.min():.0%} "
                 f"of views, against {right.max():.0%} at best. Mind the intervals before ranking the grades."

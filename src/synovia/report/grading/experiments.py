@@ -9,9 +9,10 @@ from synovia.grading.intervals import score_differences, score_estimates
 from synovia.report import page
 from synovia.report.grading import charts, gallery, performance, tables
 from synovia.report.grading.results import OUT_OF_FOLD, GradingResults
-from synovia.report.grading.tables import KAPPA, SCORES, direction, gap_text
+from synovia.report.grading.tables import KAPPA, SCORES
 from synovia.report.quoted import read_quoted
-from synovia.report.style import SPLITS, counted, label, number
+from synovia.report.style import SPLITS, counted, label, listed, number
+from synovia.report.wording import allowance, direction, gap_text
 from synovia.settings.grading import FEWEST_MASKED, FEWEST_MASKS
 from synovia.stats import Estimate, corrected
 
@@ -189,7 +190,7 @@ class Experiments:
         contrasts += [
             Contrast("inputs", "fused", "grey", "adding Doppler to grey-scale"),
             Contrast("inputs", "fused", "doppler", "adding grey-scale to Doppler"),
-            Contrast("lesion_crop", "with", "without", "the lesion crop"),
+            Contrast("lesion_crop", "with", "without", "the lesion crop (an upper bound)"),
             Contrast("outline", "with", "without", "the predicted outline"),
             Contrast("metadata", "with", "without", "metadata"),
         ]
@@ -257,7 +258,7 @@ class Experiments:
             for name, gaps in self.gaps[contrast].items()
         ]
         arm, control = (_arm_name(contrast.experiment, each) for each in (contrast.arm, contrast.control))
-        text = f"Paired differences: “{arm}” minus “{control}”. {tables.allowance(len(self.contrasts))}"
+        text = f"Paired differences: “{arm}” minus “{control}”. {allowance(len(self.contrasts))}"
         page.table(tables.score_table(rows, "Difference on"), self.results.caption(text))
 
 
@@ -269,7 +270,7 @@ def _arm_name(experiment: str, arm: str) -> str:
 
 def _effects(changes: dict[int, list[str]]) -> str:
     parts = [
-        f"κ {verb} with {tables.listed(changes[sign])}"
+        f"κ {verb} with {listed(changes[sign])}"
         for sign, verb in ((1, "rises"), (-1, "falls"))
         if changes[sign]
     ]

@@ -15,9 +15,10 @@ from synovia.grading.metrics import GRADES, PROBABILITIES, confusion
 from synovia.report import figures, page
 from synovia.report.grading import charts, tables
 from synovia.report.grading.results import GradingResults
-from synovia.report.grading.tables import KAPPA, SCORES, direction, gap_text, grades_only
+from synovia.report.grading.tables import KAPPA, SCORES, grades_only
 from synovia.report.quoted import read_quoted
-from synovia.report.style import colour, counted, label, number
+from synovia.report.style import colour, counted, label, listed, number
+from synovia.report.wording import allowance, direction, gap_text, verdicts
 from synovia.stats import corrected
 
 
@@ -45,8 +46,8 @@ def out_of_fold_comparison(results: GradingResults) -> list[str]:
     }
     relations = {1: "is above that of", -1: "is below that of", 0: "is not shown to differ from that of"}
     return [
-        f"Out of fold, at the last epoch, the κ of {label(results.best)} {tables.verdicts(gaps, relations)}.",
-        tables.allowance(len(others)),
+        f"Out of fold, at the last epoch, the κ of {label(results.best)} {verdicts(gaps, relations)}.",
+        allowance(len(others)),
         f"These patients also picked {label(results.best)}, which favours it a little.",
     ]
 
@@ -60,7 +61,7 @@ def show_confusion(results: GradingResults) -> None:
         f"Views by their reference grade and the grade from {label(results.best)}. The diagonal is "
         "agreement; shading is a cell's share of its row."
     )
-    page.figure(figures.confusion_matrices(counts, results.best), results.caption(text, "Figure 1a"))
+    page.figure(figures.confusion_matrices(counts, colour(results.best)), results.caption(text, "Figure 1a"))
 
 
 def recall_table(sets: Mapping[str, pd.DataFrame], heading: str) -> pd.DataFrame:
@@ -111,7 +112,7 @@ def show_drop(results: GradingResults) -> None:
     ]
     page.say(
         f"The κ of {label(best)} {verdict} on the external test.",
-        f"Its drop from the test set is {gap_text(drops[best][KAPPA])}.",
+        f"Its drop, the test score minus the external one, is {gap_text(drops[best][KAPPA])}.",
         _drops_compared(results),
     )
     rows = [[label(model), *tables.cells(drop)] for model, drop in drops.items()]
@@ -121,7 +122,7 @@ def show_drop(results: GradingResults) -> None:
         rows.insert(models.index("swin_t") + 1, quoted_drop)
     text = (
         f"The drop: test minus external test, on {_sizes(results)}. For mean error, a negative number is the "
-        f"change for the worse. {tables.allowance(len(models))}"
+        f"change for the worse. {allowance(len(models))}"
     )
     page.table(tables.score_table(rows, "Model"), results.caption(text, "Supplementary Figure 1"))
 
@@ -172,11 +173,9 @@ def _drops_compared(results: GradingResults) -> str:
         -1: "is smaller than that of",
         0: "is not shown to differ from that of",
     }
-    return f"That drop {tables.verdicts(gaps, relations)}." if others else ""
+    return f"That drop {verdicts(gaps, relations)}." if others else ""
 
 
 def _sizes(results: GradingResults) -> str:
     sets = results.held_out(results.best)
-    return tables.listed(
-        f"the {name.lower()} set ({results.cohort.size(cases)})" for name, cases in sets.items()
-    )
+    return listed(f"the {name.lower()} set ({results.cohort.size(cases)})" for name, cases in sets.items())

@@ -7,23 +7,26 @@ from matplotlib.figure import Figure
 from synovia.report import page
 from synovia.report.cohort import Cohort
 from synovia.report.figures import WIDTH
+from synovia.report.grading.protocol import reshaping
 from synovia.runs import Groups, Run
 
 PAIRS_PER_ROW = 2
 
 
-def summary(run: Run) -> tuple[str, str]:
+def summary(run: Run) -> tuple[str, ...]:
     """The chapter's answer, and what it means."""
     settings = run.study.grading_settings
     square = f"a square of {settings.size} × {settings.size} pixels"
     if settings.clean:
         return (
             f"The tissue field, as {square}.",
+            reshaping(run),
             "Every picture is searched for borders and burnt-in text, which are removed, and its contrast is "
             "evened out. The same rules hold for every scanner, in training and in prediction.",
         )
     return (
         f"The whole screen, as {square}.",
+        reshaping(run),
         "This study has clean: false, so borders and text stay, and the grader may learn from them. "
         "Of the steps below, only the last was taken. The paper takes them all.",
     )

@@ -1,7 +1,6 @@
 """What this run did to its views, in the words of a methods section."""
 
-from synovia.report.grading.tables import listed
-from synovia.report.style import counted, label
+from synovia.report.style import counted, label, listed
 from synovia.runs import Run
 from synovia.stats import RESAMPLES
 
@@ -33,9 +32,20 @@ def preparation(run: Run) -> list[str]:
     )
     return [
         f"Pictures were {cleaned}resized to {settings.size} × {settings.size} pixels.",
+        reshaping(run),
         f"One backbone read a view's grey-scale and Doppler pictures, and {FUSION[settings.head]}."
         * run.record["grading"]["fused"],
     ]
+
+
+def reshaping(run: Run) -> str:
+    """What an attentive head does to the square picture, if anything."""
+    settings = run.study.grading_settings
+    if settings.head != "attentive" or settings.aspect == 1:
+        return ""
+    side = "height" if settings.aspect < 1 else "width"
+    share = min(settings.aspect, 1 / settings.aspect)
+    return f"The backbone read each with its {side} reduced to about {share:.0%} of that."
 
 
 def head(run: Run) -> str:

@@ -13,7 +13,7 @@ from synovia.report.cohort import Cohort
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA
 from synovia.report.quoted import read_quoted
-from synovia.report.style import counted, label, number
+from synovia.report.style import counted, label, number, p_value
 from synovia.runs import Run
 from synovia.stats import CONFIDENCE, FEWEST_TO_RESAMPLE, Estimate
 
@@ -114,7 +114,7 @@ class ReaderStudy:
                 change = self.changes[reader][score]
                 heading = [reader, f"{len(pairs):,}"] if score == "accuracy" else ["", ""]
                 values = [_number(change.alone, score), _number(change.helped, score)]
-                rows.append([*heading, name, *values, _estimate(change.gap, score), _p(change.p)])
+                rows.append([*heading, name, *values, _estimate(change.gap, score), p_value(change.p)])
         columns = ["Reader", "Pairs", "Score", "Alone", "With help", "Change (95% interval)", "p"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -252,7 +252,7 @@ def _evidence(change: Change) -> str:
     if np.isnan(gap.value):
         return ""
     interval = f", 95% interval {number(gap.low)} to {number(gap.high)}" if gap.has_interval else ""
-    p = _p(change.p)
+    p = p_value(change.p)
     return f" (change {number(gap.value)}{interval}; p {p if p.startswith('<') else f'= {p}'})"
 
 
@@ -265,7 +265,3 @@ def _estimate(estimate: Estimate | None, score: str) -> str:
         return "–"
     interval = f" ({_number(estimate.low, score)} to {_number(estimate.high, score)})"
     return _number(estimate.value, score) + (interval if estimate.has_interval else "")
-
-
-def _p(p: float) -> str:
-    return "< 0.001" if p < 0.001 else number(p)

@@ -12,7 +12,7 @@ from synovia.report.cohort import Cohort
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA
 from synovia.report.quoted import read_quoted
-from synovia.report.style import with_interval
+from synovia.report.style import BLUE, listed, with_interval
 
 MOST_PAIRS = 10
 AGREEMENTS = {KAPPA: "κ", "accuracy": "Same grade", "within_one": "Within one"}
@@ -76,7 +76,7 @@ def show_agreement(cohort: Cohort) -> None:
         f"{shown}Agreement with 95% intervals. Readers are numbered in the order of the sheet's columns. The "
         f"quoted κ is that of {paper['readers'].lower()}, in the paper's section 2.2. {cohort.credit}",
     )
-    figure = figures.confusion_matrices({f"{readers} {first} and {second}": counts}, "resnet50")
+    figure = figures.confusion_matrices({f"{readers} {first} and {second}": counts}, BLUE)
     figure.axes[0].set(xlabel=f"Grade from reader {second}", ylabel=f"Grade from reader {first}")
     page.figure(figure, f"Views by both readers' grades. After the paper's section 3.1. {cohort.credit}")
 
@@ -85,7 +85,5 @@ def _commonest_disagreement(counts: np.ndarray) -> str:
     either_way = np.triu(counts + counts.T, 1)
     if not either_way.any():
         return "They never disagree."
-    commonest = tables.listed(
-        f"{low} against {high}" for low, high in np.argwhere(either_way == either_way.max())
-    )
+    commonest = listed(f"{low} against {high}" for low, high in np.argwhere(either_way == either_way.max()))
     return f"They disagree on {either_way.sum():,} of those, most often over grade {commonest}."

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from synovia.grading.intervals import score_differences, score_estimates
-from synovia.grading.metrics import grade_scores
 from synovia.report import page
 from synovia.report.grading import tables
 from synovia.report.grading.tables import KAPPA, SCORES, grades_only
@@ -24,7 +23,6 @@ class GradingResults(Results):
     score = "quadratic κ"
     tracked = "κ"
     paper_model = "swin_t"
-    other_scores = {key: name for key, name in SCORES.items() if key != KAPPA}  # noqa: RUF012
     quoted_scores = {key: SCORES[key] for key in (KAPPA, "accuracy", "macro_f1", "auc")}  # noqa: RUF012
 
     def estimate(self, cases: pd.DataFrame) -> Estimate:
@@ -34,9 +32,6 @@ class GradingResults(Results):
 
     def difference(self, cases: pd.DataFrame, others: pd.DataFrame, confidence: float) -> Estimate:
         return score_differences(grades_only(cases), grades_only(others), confidence)[KAPPA]
-
-    def scores(self, cases: pd.DataFrame) -> dict[str, float]:
-        return grade_scores(cases)
 
     def reservation(self, estimate: Estimate) -> str:
         if np.isnan(estimate.value):

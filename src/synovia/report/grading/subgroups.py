@@ -12,9 +12,10 @@ from synovia.report import figures, page
 from synovia.report.cohort import NOT_RECORDED, OTHERS
 from synovia.report.grading import charts, gallery, tables
 from synovia.report.grading.results import OUT_OF_FOLD, GradingResults
-from synovia.report.grading.tables import FEWEST_TO_JUDGE, KAPPA, SCORES, direction, grades_only
+from synovia.report.grading.tables import FEWEST_TO_JUDGE, KAPPA, SCORES, grades_only
 from synovia.report.quoted import read_quoted
-from synovia.report.style import SPLITS, colour, counted, label
+from synovia.report.style import SPLITS, colour, counted, label, listed
+from synovia.report.wording import allowance, direction
 from synovia.stats import Estimate, corrected
 from synovia.variants import Variant
 
@@ -65,12 +66,14 @@ class Subgroups:
                 f"A comparison takes two subgroups with at least {FEWEST_TO_JUDGE} patients each.",
             ]
         if differing:
-            sentences = [f"On {source}, the scores of {model} differ by {tables.listed(differing)}."]
-            sentences += [f"No difference is shown by {tables.listed(alike, 'or')}."] if alike else []
+            sentences = [f"On {source}, the scores of {model} differ by {listed(differing)}."]
+            sentences += [f"No difference is shown by {listed(alike, 'or')}."] if alike else []
         else:
-            sentences = [f"On {source}, {model} shows no difference by {tables.listed(alike, 'or')}."]
+            sentences = [
+                f"On {source}, no difference in the scores of {model} is shown by {listed(alike, 'or')}."
+            ]
         if untold:
-            sentences.append(f"There are too few data to compare by {tables.listed(untold, 'or')}.")
+            sentences.append(f"There are too few data to compare by {listed(untold, 'or')}.")
         return [*sentences, "A difference that is not shown may still be there.", self.cohort.caveat()]
 
     def whose_views(self) -> str:
@@ -156,13 +159,13 @@ class Subgroups:
                 str(groups[level]["patient"].nunique()) for level in (pair.first, pair.second)
             )
             verdict = (
-                f"In {tables.listed(SCORES[score].lower() for score in pair.differing)}"
+                f"In {listed(SCORES[score].lower() for score in pair.differing)}"
                 if pair.differing
                 else "Not shown"
             )
             names = tables.stacked(f"{pair.first} minus {pair.second}", f"{patients} patients")
             rows.append([names, pair.set_name, *map(tables.cell, pair.gaps.values()), verdict])
-        text = tables.allowance(len(pairs) * len(TESTED))
+        text = allowance(len(pairs) * len(TESTED))
         if len(shown) < len(pairs):
             text += f" Not listed: {counted(len(pairs) - len(shown), 'more pair')} with no difference shown."
         page.table(
@@ -200,7 +203,9 @@ class Subgroups:
         across = ceil(len(counts) / ceil(len(counts) / 3))
         text = f"Test views by their reference grade and the grade from {label(self.results.best)}."
         for start in range(0, len(counts), across):
-            figure = figures.confusion_matrices(dict(counts[start : start + across]), self.results.best)
+            figure = figures.confusion_matrices(
+                dict(counts[start : start + across]), colour(self.results.best)
+            )
             figure.set_size_inches(figure.get_size_inches() * (0.74, 0.85))  # three then fit across a page
             page.figure(figure, self.results.caption(text, "Figure 2d to f"))
 

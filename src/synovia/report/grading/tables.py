@@ -1,14 +1,13 @@
-"""Tables of scores with their intervals, and the words for a difference."""
+"""Tables of the grading scores, with their intervals."""
 
 from collections.abc import Callable, Iterable, Mapping
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from synovia.grading.intervals import score_estimates
 from synovia.report import page
-from synovia.report.style import counted, number, span
+from synovia.report.style import counted, number
 from synovia.stats import Estimate
 
 KAPPA = "kappa_quadratic"
@@ -74,35 +73,3 @@ def score_table(rows: list[list[str]], heading: str) -> pd.DataFrame:
 def quoted_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Rows that are all the paper's, marked as such."""
     return rows.assign(Source=page.QUOTED)
-
-
-def direction(gap: Estimate) -> int:
-    """1 or −1 if the interval of a difference lies wholly above or below 0; otherwise 0."""
-    return int(gap.low > 0) - int(gap.high < 0)
-
-
-def gap_text(gap: Estimate) -> str:
-    if np.isnan(gap.value):
-        return "undefined"
-    return number(gap.value) + (f", interval {span(gap)}" if gap.has_interval else ", with no interval")
-
-
-def verdicts(gaps: Mapping[str, Estimate], relations: Mapping[int, str]) -> str:
-    """Such as ``is ahead of A (…) and B (…), and is behind C (…)``, with a relation for each direction."""
-    named = {
-        relation: [f"{name} ({gap_text(gap)})" for name, gap in gaps.items() if direction(gap) == sign]
-        for sign, relation in relations.items()
-    }
-    return ", and ".join(f"{relation} {listed(names)}" for relation, names in named.items() if names)
-
-
-def allowance(comparisons: int) -> str:
-    """What a caption says about the intervals of its differences."""
-    if comparisons < 2:
-        return "Intervals are 95%."
-    return f"Intervals are 95%, widened to allow for {comparisons} comparisons (Bonferroni)."
-
-
-def listed(names: Iterable[str], word: str = "and") -> str:
-    *first, last = names
-    return f"{', '.join(first)} {word} {last}" if first else last

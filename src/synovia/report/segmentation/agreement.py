@@ -6,6 +6,7 @@ from synovia.report import page
 from synovia.report.segmentation import charts
 from synovia.report.segmentation.results import SPACING_REMEDY, SegmentationResults
 from synovia.report.style import counted, label, with_interval
+from synovia.report.wording import direction
 from synovia.segmentation.statistics import volume_agreement
 
 VOLUMES = ["reference_mm3", "predicted_mm3"]
@@ -34,7 +35,7 @@ class VolumeAgreement:
         if not bias.has_interval:
             sentences.append("One patient is too few for an interval or for limits of agreement.")
         else:
-            lean = "too large" if bias.low > 0 else "too small" if bias.high < 0 else ""
+            lean = {1: "too large", -1: "too small"}.get(direction(bias))
             sentences += [
                 f"Its outlines tend to be {lean}." if lean else "That does not show a lean either way.",
                 f"The limits of agreement are {_range(*self.chosen.limits)} mm³, and the ICC is "

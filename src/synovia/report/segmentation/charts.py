@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from synovia.report.figures import INK, WIDTH, Arrays, draw_fold, draw_scan, pixel_aspect
+from synovia.report.figures import INK, WIDTH, Arrays, add_fold_key, draw_fold, draw_scan, pixel_aspect
 from synovia.report.style import GREY, colour, label
 from synovia.stats import Estimate
 
@@ -34,9 +34,7 @@ def dice_curves(history: pd.DataFrame, models: list[str]) -> Figure:
             axes.tick_params(labelbottom=True)
     for spare in panels[len(models) :]:
         spare.remove()
-    lines, names = panels[0].get_legend_handles_labels()
-    for line in figure.legend(lines[:3], names[:3], loc="outside upper right", ncols=3).get_lines():
-        line.set_color(INK)
+    add_fold_key(figure)
     return figure
 
 

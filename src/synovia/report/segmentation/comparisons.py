@@ -6,9 +6,10 @@ import pandas as pd
 
 from synovia.report import page
 from synovia.report.segmentation import charts
-from synovia.report.segmentation.folds import FoldTests, fold_scores, p_value
+from synovia.report.segmentation.folds import FoldTests, fold_scores
 from synovia.report.segmentation.results import SegmentationResults
-from synovia.report.style import counted, label, number, with_interval
+from synovia.report.style import counted, label, listed, number, p_value, with_interval
+from synovia.report.wording import direction
 from synovia.segmentation.statistics import patient_test
 from synovia.stats import corrected
 
@@ -32,15 +33,15 @@ class PatientTests:
         ours = label(self.best)
         if self.patients < 2:
             return "one patient is too few to compare networks"
-        better = [other for other, lead in self.leads.items() if lead.low > 0]
-        worse = [other for other, lead in self.leads.items() if lead.high < 0]
+        better = [other for other, lead in self.leads.items() if direction(lead) > 0]
+        worse = [other for other, lead in self.leads.items() if direction(lead) < 0]
         unclear = [other for other in self.leads if other not in better + worse]
         groups = [
             ("does better than", better, "and"),
             ("does worse than", worse, "and"),
             ("is not shown to differ from", unclear, "or"),
         ]
-        clauses = [f"{verb} {_listed(models, link)}" for verb, models, link in groups if models]
+        clauses = [f"{verb} {listed(map(label, models), link)}" for verb, models, link in groups if models]
         return f"{ours} {'; it '.join(clauses)}"
 
     def table(self) -> pd.DataFrame:
@@ -114,12 +115,6 @@ class Comparisons:
             "Two-sided Wilcoxon tests on the folds' best epochs, as in the paper's section 2.6. Each "
             f"score is corrected for the number of other networks. {self.results.cohort.credit}",
         )
-
-
-def _listed(models: list[str], link: str) -> str:
-    """Such as ``A, B and C``."""
-    *first, last = map(label, models)
-    return f"{', '.join(first)} {link} {last}" if first else last
 
 
 def _by_model(cases: pd.DataFrame, column: str) -> pd.DataFrame:

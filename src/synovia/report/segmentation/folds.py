@@ -5,7 +5,7 @@ import pandas as pd
 from synovia.report import page
 from synovia.report.quoted import read_quoted
 from synovia.report.segmentation.results import SCORES, SegmentationResults
-from synovia.report.style import counted, label, number
+from synovia.report.style import counted, label, number, p_value
 from synovia.segmentation.statistics import (
     ALPHA,
     bonferroni,
@@ -17,11 +17,6 @@ from synovia.segmentation.statistics import (
 )
 
 CHECKPOINTS = {"best": "Best epoch (optimistic)", "last": "Last epoch"}
-
-
-def p_value(p: float) -> str:
-    """Three decimals. Exact tests give values such as 0.0625, whose half is rounded up, not to even."""
-    return "< 0.001" if p < 0.001 else number(p + 1e-12)
 
 
 class FoldTests:

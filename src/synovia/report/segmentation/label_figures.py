@@ -43,7 +43,7 @@ def sparse_and_dense(volumes: Mapping[str, figures.Arrays]) -> Figure:
             others, arrays["numbers"], arrays["image"], arrays["mask"], strict=False
         ):
             origin, shade = ("drawn", figures.REFERENCE) if is_drawn[frame] else ("model", CYAN)
-            _show(axes, image, figures.placement(arrays), f"frame {frame}: {origin}")
+            _show(axes, image, figures.placement(arrays), f"frame {frame + 1}: {origin}")
             figures.draw_outline(axes, mask, shade, "dashed" if is_drawn[frame] else "solid")
     return figure
 

@@ -7,6 +7,7 @@ from synovia.report.cohort import Cohort
 from synovia.report.segmentation.label_figures import sparse_and_dense, three_planes
 from synovia.report.segmentation.results import filled_in
 from synovia.report.style import SPLITS, counted, label, number, span, with_interval
+from synovia.report.wording import direction
 from synovia.runs import Run
 from synovia.stats import Estimate, patient_mean
 
@@ -67,12 +68,11 @@ class Labels:
         if not gap.has_interval:
             conclusion = "One patient is too few to call either better."
         else:
-            if gap.low > 0:
-                conclusion = "The filled masks are better"
-            elif gap.high < 0:
-                conclusion = "Plain interpolation would have been better"
-            else:
-                conclusion = "That does not show that either is better"
+            conclusion = {
+                1: "The filled masks are better",
+                -1: "Plain interpolation would have been better",
+                0: "That does not show that either is better",
+            }[direction(gap)]
             conclusion += f" (difference {number(gap.value)}, paired 95% interval {span(gap)})."
         against = "complete masks" if check == "all" else "drawn frames that were hidden"
         whose = "held out from the network" if held_out else "that also taught the network"

@@ -10,7 +10,7 @@ from synovia.report import figures, page
 from synovia.report.cohort import Cohort
 from synovia.report.quoted import read_quoted
 from synovia.report.segmentation import diagrams
-from synovia.report.style import counted, label
+from synovia.report.style import counted, label, listed
 from synovia.runs import Run
 
 # What reads the scan, where a transformer sits, and added attention. In the order of the paper's Figures 3
@@ -43,7 +43,7 @@ class Networks:
             "In how far each looks across the scan, how it joins coarse and fine detail, and what it costs."
         )
         models = self.settings.networks
-        trained = f"This run trained {counted(len(models), 'network')}: {', '.join(map(label, models))}."
+        trained = f"This run trained {counted(len(models), 'network')}: {listed(map(label, models))}."
         page.answer(lead, trained, self._speed())
 
     def show_designs(self) -> None:

@@ -4,9 +4,9 @@ import pandas as pd
 
 from synovia.report import page
 from synovia.report.quoted import read_quoted
-from synovia.report.segmentation.folds import FoldTests, p_value
+from synovia.report.segmentation.folds import FoldTests
 from synovia.report.segmentation.results import SCORES, SegmentationResults
-from synovia.report.style import label, number
+from synovia.report.style import label, number, p_value
 from synovia.segmentation.statistics import ALPHA, wilcoxon_power
 
 PROPOSED = SegmentationResults.paper_model

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from synovia.report.cohort import Cohort
-from synovia.report.grading.tables import listed
-from synovia.report.style import SPLITS, counted, label
+from synovia.report.segmentation.sensitivity import SETTINGS
+from synovia.report.style import SPLITS, counted, label, listed
 from synovia.runs import Run
 from synovia.settings import Segmentation
 
@@ -17,7 +17,6 @@ CHANGES = {
     "blur": "blur",
     "noise": "noise",
 }
-SWEEPS = {"feature_size": "feature size", "window": "window"}
 
 
 def preparation(run: Run) -> list[str]:
@@ -25,7 +24,7 @@ def preparation(run: Run) -> list[str]:
     cropped = f"cropped to {_crop(settings)}, " if settings.crop else ""
     over = "its field of view" if settings.normalise == "field" else "all of its voxels"
     return [
-        f"Each volume was {cropped}{_grid(settings)}, and scaled to mean 0 and deviation 1 over {over}.",
+        f"Each volume was {cropped}{_grid(settings)}, and standardised (mean 0, SD 1) over {over}.",
         f"Training used {_patches(settings)}, and prediction slid a window over the volume."
         if settings.patch
         else "",
@@ -38,7 +37,7 @@ def models(run: Run) -> list[str]:
     settings = run.study.segmentation_settings
     width = f", with channels scaled by {settings.width:g}" * (settings.width != 1)
     deep = [label(network) for network in settings.networks if "daf3d" in network]
-    sweeps = [SWEEPS[name] for name in run.study.experiments("segmentation")]
+    sweeps = [SETTINGS[name] for name in run.study.experiments("segmentation")]
     first_fold = ", on the first fold only" * (settings.experiment_folds == "first" and settings.folds > 1)
     return [
         "A 2D UNet++, trained on the development patients' drawn frames, filled in the frames between them."

@@ -5,13 +5,12 @@ import pandas as pd
 from synovia.report import figures, page
 from synovia.report.results import Results
 from synovia.report.segmentation import charts
-from synovia.report.style import counted, label, number
+from synovia.report.style import counted, label, number, with_interval
 from synovia.stats import Estimate, patient_mean
 
 SCORES = {"dice": "Dice", "iou": "IoU", "surface_dice": "Surface Dice"}  # the paper's, on the network's grid
-MARKED_SCORES = {column: f"{name}†" for column, name in SCORES.items()}
 DISTANCES = ["surface_dice_mm", "hd95_mm"]
-RANKS = {1: ["Only case"], 2: ["Worst", "Best"], 3: ["Worst", "Median", "Best"]}
+RANKS = {1: ["Only case"], 2: ["Hardest", "Easiest"], 3: ["Hardest", "Median", "Easiest"]}
 SPACING_REMEDY = "If the scans' files do not give their spacing, set spacing_mm in the study."
 
 
@@ -20,7 +19,6 @@ class SegmentationResults(Results):
     score = "mean Dice"
     tracked = "Dice"
     paper_model = "swindaf3d"
-    other_scores = MARKED_SCORES
 
     def estimate(self, cases: pd.DataFrame) -> Estimate:
         return patient_mean(cases["scan_dice"], cases["patient"]).within(0, 1)
@@ -33,8 +31,9 @@ class SegmentationResults(Results):
             -1, 1
         )
 
-    def scores(self, cases: pd.DataFrame) -> dict[str, float]:
-        return {column: patient_mean(cases[column], cases["patient"]).value for column in self.other_scores}
+    def grid_scores(self, cases: pd.DataFrame) -> list[str]:
+        """The paper's three scores, as means over patients."""
+        return [number(patient_mean(cases[column], cases["patient"]).value) for column in SCORES]
 
     def finding(self, split: str = "test") -> str:
         return " ".join(filter(None, [super().finding(split), self.model_labelled(split)]))
@@ -54,7 +53,13 @@ class SegmentationResults(Results):
 
     def test_table(self, split: str = "test") -> pd.DataFrame:
         """Scores on the scan's own grid, then the paper's three."""
-        table = super().test_table(split)
+        rows = [
+            [self._marked(model), with_interval(self.estimate(cases)), *self.grid_scores(cases)]
+            for model in self.models
+            for cases in [self.cases(model, split)]
+        ]
+        headings = ["Model", "Mean Dice (95% interval)", *(f"{name}†" for name in SCORES.values())]
+        table = pd.DataFrame(rows, columns=headings)
         if self._with_spacing(split):
             tolerance = self.run.study.segmentation_settings.tolerance_mm
             names = [f"Surface Dice at {tolerance:g} mm", "HD95, mm"]

@@ -5,7 +5,8 @@ import pandas as pd
 from synovia.report import page
 from synovia.report.quoted import read_quoted
 from synovia.report.segmentation.results import SCORES, SegmentationResults
-from synovia.report.style import number, span
+from synovia.report.style import listed, number, span
+from synovia.report.wording import direction
 from synovia.stats import patient_mean
 
 SETTINGS = {"feature_size": "feature size", "window": "window"}
@@ -32,7 +33,7 @@ class Sensitivity:
         rows = []
         for arm, cases in self.test.items():
             mark = " ★" if self.leaders == [arm] else ""
-            scores = map(number, self.results.scores(cases).values())
+            scores = self.results.grid_scores(cases)
             rows.append([arm + mark, "This run", number(self.validation[arm]), *scores])
         quoted = read_quoted("segmentation_sensitivity").set_index("experiment").loc[self.setting]
         rows += [
@@ -45,7 +46,7 @@ class Sensitivity:
     def finding(self) -> str:
         opening = f"On {self.results.cohort.source}, validation Dice"
         if len(self.leaders) > 1:
-            return f"{opening} does not single out a {self.name}: {' and '.join(self.leaders)} are level."
+            return f"{opening} does not single out a {self.name}: {listed(self.leaders)} are level."
         (chosen,) = self.leaders
         opening += f" is highest with a {self.name} of {chosen}"
         if chosen == self.own:
@@ -55,11 +56,8 @@ class Sensitivity:
         opening += f". Its test Dice minus that with the study's own {self.own} is {number(gap.value)}"
         if not gap.has_interval:
             return f"{opening}, but one patient is too few for an interval."
-        if gap.low <= 0 <= gap.high:
-            verdict = "does not show a difference"
-        else:
-            verdict = "bears the choice out" if gap.low > 0 else "goes against the choice"
-        return f"{opening} (95% interval {span(gap)}), so the test set {verdict}."
+        verdicts = {1: "bears the choice out", -1: "goes against the choice", 0: "does not show a difference"}
+        return f"{opening} (95% interval {span(gap)}), so the test set {verdicts[direction(gap)]}."
 
     def caption(self) -> str:
         (other,) = SETTINGS.keys() - {self.setting}
