@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from PIL import Image
 
 from synovia.data import folders
 from synovia.data.frames import dicom_sweep, to_grey
@@ -19,35 +16,17 @@ from synovia.data.reading import (
     describe_spacing,
     spacings_disagree,
 )
-from synovia.data.sheets import read_sheet, write_sheet
 from synovia.data.volumes import Volume, place, read_scan_stack, scan_name, volume_mm3
 from synovia.errors import InputError, suggest
 from synovia.outputs import claim_outputs
-from synovia.pictures import CYAN, contact_sheet, outlined
 from synovia.runs import Run
 from synovia.segmentation.doppler import measure_signal, own_signal, read_signal
 from synovia.segmentation.doubt import Doubts, Traits, agreements, traits
+from synovia.segmentation.measurement_sheet import MeasurementSheet, Row
 from synovia.segmentation.measurements import greatest_thickness_mm
+from synovia.segmentation.overlay import draw_overlay
 from synovia.segmentation.prediction import FoldSegmenters
 from synovia.segmentation.preparation import Grid
-
-COLUMNS = [
-    *["scan", "voxels", "volume_mm3", "thickness_mm", "spacing_mm", "spacing_from"],
-    *[
-        "doppler_mean",
-        "doppler_share",
-        "doppler_mm3",
-        "doppler_threshold",
-        "doppler_coverage",
-        "doppler_from",
-    ],
-    *["fold_agreement", "folds_disagree", "unfamiliar"],
-    *["network", "trained_on", "notes"],
-]
-_FRAMES_SHOWN = 6
-_ORANGE = "#ee7733"  # signal above the threshold
-
-Row = dict[str, Any]
 
 
 class ScanBatch:
@@ -91,9 +70,9 @@ class ScanBatch:
         inputs = [*scans, *(path for alike in signals.values() for path in alike)]
         if self.out.resolve() in {path.resolve() for path in inputs}:
             raise InputError(f"{self.out} is one of the inputs, and would be changed. Choose another --out.")
-        sheet = self.out / "measurements.csv"
-        claim_outputs([sheet], inputs=inputs, overwrite=True)
-        rows = _earlier_rows(sheet)
+        sheet_file = self.out / "measurements.csv"
+        claim_outputs([sheet_file], inputs=inputs, overwrite=True)
+        sheet = MeasurementSheet(sheet_file)
 
         for path, *namesakes in folders.by_name(scans).values():
             with collecting(path, self.problems):
@@ -103,7 +82,7 @@ class ScanBatch:
                         "Rename them, or segment them into separate folders."
                     )
                 row = self._segment_one(path, doppler, signals, inputs)
-                _add_row(rows, row, sheet)
+                sheet.add(row)
                 yield row
 
     def _segment_one(
@@ -130,7 +109,7 @@ class ScanBatch:
             notes.append("No synovium was found.")
         elif _reaches_crop(mask, scan, grid):
             notes.append("The mask reaches the edge of the study's crop, so some synovium may be missing.")
-        row: Row = dict.fromkeys(COLUMNS) | {
+        row: Row = {
             "scan": name,
             "voxels": int(np.count_nonzero(mask)),
             "volume_mm3": volume_mm3(mask, scan),
@@ -141,14 +120,14 @@ class ScanBatch:
             "trained_on": self.trained_on,
         }
         row |= self._doubt(traits(image, grid.extent_mm(scan)), by_fold, notes)
-        outlines = {CYAN: mask}
+        active = None
         with collecting(doppler or path, self.problems):  # the mask is still of use without its signal
             source = folders.only_match(path, doppler, signals) if doppler else None
             if measured := self._measure_signal(source, stack, mask, scan, notes):
-                row, outlines = row | measured[0], {_ORANGE: measured[1]} | outlines
+                row, active = row | measured[0], measured[1]
 
         write_mask(mask_file, mask, scan)
-        self._overlay(name, scan, outlines).save(overlay_file)
+        draw_overlay(scan, mask, active, grid, name=name, network=self.network).save(overlay_file)
         if sweep:
             with collecting(dicom_file, self.problems):
                 from synovia.segmentation.dicom_segmentation import dicom_segmentation  # slow to import
@@ -213,23 +192,6 @@ class ScanBatch:
         origin = f"{'colour' if signal.is_colour else 'values'} of {source.name if source else 'the scan'}"
         return figures | {"doppler_from": origin}, active
 
-    def _overlay(self, name: str, scan: Volume, outlines: dict[str, np.ndarray]) -> Image.Image:
-        """Frames spread evenly through the mask, as the network saw them, and in true proportions."""
-        grid = self.segmenters.grid
-        voxels = grid.upright(scan.voxels, scan)
-        outlines = {colour: grid.upright(mask, scan) for colour, mask in outlines.items()}
-        drawn = np.flatnonzero(outlines[CYAN].any(axis=(1, 2)))
-        pool = drawn if len(drawn) else np.arange(len(voxels))
-        panels = []
-        for part in np.array_split(pool, min(_FRAMES_SHOWN, len(pool))):
-            frame = part[len(part) // 2]
-            shapes = {colour: mask[frame] for colour, mask in outlines.items()}
-            picture = outlined(voxels[frame], shapes, aspect=grid.pixel_aspect(scan), side=384)
-            panels.append((f"Frame {frame + 1} of {len(voxels)}", picture))
-        key = "synovium in blue" if len(drawn) else "no synovium found"
-        key += ", signal in orange" if _ORANGE in outlines and len(drawn) else ""
-        return contact_sheet(panels, columns=3, title=f"{name}: {key}. Outlined by {self.network}.")
-
 
 def _as_sweep(path: Path, stack: Stack) -> Volume:
     scan = place(to_grey(stack.values), stack)
@@ -257,30 +219,3 @@ def _find_signals(doppler: Path, scans: Sequence[Path]) -> dict[str, list[Path]]
             "Give --doppler a folder with a volume for each, under the scan's name."
         )
     return {folders.name_key(scan): [doppler] for scan in scans}
-
-
-def _earlier_rows(path: Path) -> list[Row]:
-    """The rows of masks that the folder holds already, with any columns that the user has added."""
-    if not path.exists():
-        return []
-    try:
-        sheet = read_sheet(path, required=["scan", "volume_mm3"])
-    except InputError as error:
-        raise InputError(
-            f"{path} exists, and cannot be added to. Move it, or choose another --out."
-        ) from error
-    return sheet.original.assign(scan=sheet.table["scan"]).to_dict("records")
-
-
-def _add_row(rows: list[Row], row: Row, path: Path) -> None:
-    """Save after every scan, so that an interrupted batch keeps the rows of the masks that it wrote."""
-    if not any(earlier["scan"] == row["scan"] for earlier in rows):
-        rows.append({"scan": row["scan"]})
-    for earlier in rows:
-        if earlier["scan"] == row["scan"]:
-            earlier.update({key: _cell(value) for key, value in row.items()})
-    write_sheet(pd.DataFrame(rows, dtype=object), path)
-
-
-def _cell(value: object) -> object:
-    return float(f"{value:.7g}") if isinstance(value, float) else value
