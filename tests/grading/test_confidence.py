@@ -56,6 +56,26 @@ def test_the_folds_average_is_calibrated_though_only_single_folds_were_seen():
     assert views[CALIBRATED].max(axis=1).mean() == pytest.approx(views["right"].mean(), abs=0.07)
 
 
+def test_rare_grades_are_not_overstated_though_training_weighs_all_grades_alike():
+    rng, prevalence = np.random.default_rng(0), [0.6, 0.25, 0.1, 0.05]
+
+    def perfectly_trained(views):
+        """Bayes' rule with an even prior, which is the optimum of class-weighted cross-entropy."""
+        grades = rng.choice(4, views, p=prevalence)
+        gaps = np.subtract.outer(rng.normal(grades, 0.65), np.arange(4)) / 0.65
+        return grades, softmax(-(gaps**2) / 2, axis=1), rng.normal(size=(views, 3))
+
+    grades, probabilities, textures = perfectly_trained(500)
+    rows = prediction_table(probabilities).assign(patient=range(500), grade=grades)
+    validation = pd.concat(rows.assign(checkpoint=name) for name in ("best", "last"))
+    confidence = Confidence.fit(validation, textures, np.arange(500))
+    _, new, textures = perfectly_trained(4000)
+    views = confidence.assess(new[None], new.argmax(axis=1), textures)
+    assert new[:, 2:].sum(axis=1).mean() > 0.2  # where 0.15 of the views are of grade 2 or 3
+    assert views[CALIBRATED[2:]].sum(axis=1).mean() == pytest.approx(0.15, abs=0.025)
+    assert views[CALIBRATED].to_numpy().argmax(axis=1).tolist() == new.argmax(axis=1).tolist()
+
+
 def test_few_new_patients_are_unfamiliar_and_other_textures_are():
     rng = np.random.default_rng(0)
     studies = [fit(rng, 40) for _ in range(15)]

@@ -52,15 +52,22 @@ def fit_temperature(probabilities: np.ndarray, grades: np.ndarray, shares: np.nd
     return float(np.exp(minimize_scalar(cost, bounds=(-3, 5), method="bounded").x))
 
 
-def calibrate(by_fold: np.ndarray, temperature: float) -> np.ndarray:
+def grade_prevalence(grades: np.ndarray) -> np.ndarray:
+    """Each grade's share (4,) of ``grades`` (views,), with one more of each, so that none is ruled out."""
+    return (np.bincount(grades, minlength=len(GRADES)) + 1) / (len(grades) + len(GRADES))
+
+
+def calibrate(by_fold: np.ndarray, temperature: float, prevalence: ArrayLike = 1) -> np.ndarray:
     """Map the folds' probabilities (folds, views, 4) to (views, 4), with the same likeliest grade.
 
+    Class weights teach a network that all grades are equally common, which their ``prevalence`` (4,) undoes.
     The temperature is learnt on single folds, so each fold gets it before they are averaged. Their plain
-    average is softer already, and would be corrected twice. In the rare view where another grade then takes
-    the lead, just enough of the plain average is mixed in to give it back.
+    average is softer already, and would be corrected twice. Where another grade then takes the lead,
+    just enough of the plain average is mixed in to give it back.
     """
     logits = np.log(by_fold.astype(float).clip(SMALLEST_PROBABILITY))
-    plain, scaled = by_fold.mean(axis=0), softmax(logits / temperature, axis=2).mean(axis=0)
+    plain = by_fold.mean(axis=0)
+    scaled = softmax(logits / temperature + np.log(prevalence), axis=2).mean(axis=0)
     likeliest = plain.argmax(axis=1, keepdims=True)
     lag = (scaled - np.take_along_axis(scaled, likeliest, axis=1)).clip(0)
     lead = plain.max(axis=1, keepdims=True) - plain

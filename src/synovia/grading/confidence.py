@@ -36,13 +36,12 @@ class Confidence:
             probabilities, grades = rows[PROBABILITIES].to_numpy(), rows["grade"].to_numpy()
             shares = patient_shares(rows["patient"])
             temperature = calibration.fit_temperature(probabilities, grades, shares)
-            calibrated = calibration.calibrate(probabilities[None], temperature)
-            scores = calibration.remoteness(calibrated, rows["predicted"].to_numpy())[
-                range(len(rows)), grades
-            ]
+            even = calibration.calibrate(probabilities[None], temperature)
+            scores = calibration.remoteness(even, rows["predicted"].to_numpy())[range(len(rows)), grades]
             tensors[f"{checkpoint}_scores"] = np.stack([scores, shares])[:, scores.argsort()]
             if checkpoint == "best":
                 tensors["temperature"] = np.array([temperature])
+                tensors["prevalence"] = calibration.grade_prevalence(grades)
         return cls(tensors)
 
     @classmethod
@@ -66,8 +65,10 @@ class Confidence:
 
         A flag is 1 or 0. It is empty where it cannot be told: with too few patients, or with one fold.
         """
-        calibrated = calibration.calibrate(by_fold, self.tensors["temperature"].item())
-        low, high = calibration.grade_ranges(calibrated, predicted, self.range_limit(coverage))
+        temperature = self.tensors["temperature"].item()
+        calibrated = calibration.calibrate(by_fold, temperature, self.tensors["prevalence"])
+        even = calibration.calibrate(by_fold, temperature)  # or the rare grades would be the ones left out
+        low, high = calibration.grade_ranges(even, predicted, self.range_limit(coverage))
         familiar = self.tensors["familiar"].item()
         ratio = novelty.distance(textures, self.tensors) / (familiar if 0 < familiar < np.inf else np.nan)
         spread = np.ptp(by_fold @ GRADES, axis=0) if len(by_fold) > 1 else np.full(len(predicted), np.nan)
