@@ -46,6 +46,13 @@ def test_each_view_is_graded_on_its_own_pictures():
     assert changed.tolist() == has_doppler.tolist()
 
 
+def test_with_its_flags_on_the_host_a_step_reads_nothing_back_from_the_device():
+    with torch.device("meta"):  # which holds no values, so reading one raises
+        grader, grey = Grader(build_backbone("test_resnet", "random"), fused=True), pictures(3)
+    grader(grey, grey, torch.tensor([False, True, True])).sum().backward()
+    assert grader.stand_in.grad.shape == grader.stand_in.shape
+
+
 def test_a_failed_download_says_how_to_supply_the_weights(monkeypatch):
     def offline(*_, **__):
         raise ConnectionError("no route")

@@ -149,13 +149,14 @@ class Grader(nn.Module):
         """
         pictures = [grey] if branch is None or self.embed else [grey, branch]
         if self.stand_in is not None:
-            pictures.append(doppler[has_doppler])
+            # Counted before any work is queued: a GPU is waited for each time that flags serve as an index.
+            present = has_doppler.nonzero()[:, 0].to(grey.device, non_blocking=True)
+            pictures.append(doppler.index_select(0, present))
         # One pass, so that batch norm learns the statistics of the mix that it will be used on.
         parts = list(self._features(torch.cat(pictures)).split([len(each) for each in pictures]))
         if self.stand_in is not None:
-            flow = self.stand_in.to(parts[0].dtype).repeat(len(grey), 1)
-            flow[has_doppler] = parts.pop()
-            parts.append(flow)
+            stand_ins = self.stand_in.to(parts[0].dtype).repeat(len(grey), 1)
+            parts[-1] = stand_ins.index_copy(0, present, parts[-1])
         if self.embed:
             parts.append(self.embed(branch))
         return self.head(torch.cat(parts, dim=1))
