@@ -118,7 +118,8 @@ def grey_alone(fused: bool, *, has_doppler: bool) -> list[str]:
     if fused == has_doppler:
         return []
     lacking = "views have" if fused else "model was trained on"
-    return [f"The {lacking} no Doppler pictures, so the grades rest on grey-scale alone."]
+    fix = " If a sheet names some, head their column 'doppler'." if fused else ""
+    return [f"The {lacking} no Doppler pictures, so the grades rest on grey-scale alone.{fix}"]
 
 
 def feasible(settings: Grading, cases: pd.DataFrame) -> Grading:

@@ -1,15 +1,13 @@
 """Grade new views with a run's model: ``synovia grade``."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from synovia.data.reading import collecting
-from synovia.data.sheets import Sheet, read_sheet, write_sheet
+from synovia.data.sheets import Sheet, read_sheet, tidy_heading, write_sheet
 from synovia.errors import InputError, raise_problems
 from synovia.grading.calibration import CALIBRATED, COVERAGE, fewest_patients
 from synovia.grading.cohort import grey_alone
@@ -104,18 +102,21 @@ def _list_views(
         raise InputError(
             "--doppler goes with one picture. For more, use a sheet with columns grey and doppler."
         )
+    if folders := [path for path in given if path.is_dir()]:
+        raise InputError(
+            f"{folders[0]} is a folder, which could hold Doppler pictures and masks too. Name its grey-scale "
+            f"pictures, as in {folders[0] / '*.png'}, or list them in a sheet under the heading grey."
+        )
     if not is_sheet:
         files = pd.DataFrame({"grey": given, "doppler": doppler}, index=range(2, len(given) + 2))
         return files.dropna(axis="columns").map(str), files.assign(place="")
 
     sheet = _read_new_views(given[0], columns)
-    raise_problems(
-        [
-            f"{sheet.path} already has a column '{heading}', which the result needs. Rename or delete it."
-            for heading in sheet.original
-            if heading.strip().lower() in RESULTS
-        ]
-    )
+    if taken := [heading for heading in sheet.original if heading.strip().lower() in RESULTS]:
+        raise InputError(
+            f"{sheet.path} already has a column that the result needs: {', '.join(taken)}. "
+            "Rename or delete it, or name the sheet that holds no results."
+        )
     files = view_files(sheet, problems)
     if "doppler" in sheet.table:  # a grade without the picture that the row names would pass for one with it
         files = files[files["doppler"].notna() | (sheet.table["doppler"][files.index] == "")]
@@ -124,11 +125,16 @@ def _list_views(
 
 def _read_new_views(path: Path, columns: dict[str, str]) -> Sheet:
     """Take the study's own headings where the new sheet has them, and otherwise the standard ones."""
-    read = partial(read_sheet, path, required=["grey"], optional=["doppler"])
-    for names in (("grey", "doppler"), ("grey",), ("doppler",)):
-        with suppress(InputError):
-            return read(columns={name: columns[name] for name in names if name in columns})
-    return read()
+    own = {name: tidy_heading(columns[name]) for name in ("grey", "doppler") if name in columns}
+    found = read_sheet(path, required=[], optional=["grey", "doppler", *own.values()]).table
+    own = {name: heading for name, heading in own.items() if heading in found}
+    if "grey" not in own and "grey" not in found:
+        as_in_study = f" or '{columns['grey']}', as in the study" if "grey" in columns else ""
+        raise InputError(
+            f"{path}: no column is headed 'grey'{as_in_study}. "
+            "Give that heading to the column that names the grey-scale pictures."
+        )
+    return read_sheet(path, required=["grey"], optional=["doppler"], columns=own)
 
 
 def _prepare(run: Run, files: pd.DataFrame, problems: list[str]) -> dict[int, dict[str, np.ndarray]]:
