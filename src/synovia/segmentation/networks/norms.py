@@ -103,7 +103,9 @@ def _moments(x: Tensor, groups: int) -> tuple[Tensor, Tensor]:
     """The mean and variance of each channel's group."""
     lines = _lines(x)
     unused = lines.new_zeros(2, lines.shape[1], dtype=torch.promote_types(x.dtype, torch.float32))
-    means, variances = (each.view(x.shape[-2:]) for each in torch.batch_norm_update_stats(lines, *unused, 0))
+    # Costs are counted on tensors without values, which this kernel does not take.
+    moments = unused if x.is_meta else torch.batch_norm_update_stats(lines, unused[0], unused[1], 0)
+    means, variances = (each.view(x.shape[-2:]) for each in moments)
     mean = _group_mean(means.mean(0), groups)
     return mean, _group_mean((variances + (means - mean).square()).mean(0), groups)
 
