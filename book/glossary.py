@@ -71,10 +71,10 @@
 # : Said of a score on the very cases that picked the epoch or the model. It tends to be too high.
 #
 # 95% interval
-# : The range of true scores that the test patients leave plausible. For a mean $\bar{x}$ over $n$ patients
+# : The range of true scores that the test patients leave plausible. For a mean over $n$ patients
 #   with standard deviation $s$, it is the *t-interval*:
 #
-#   $$\bar{x} \pm t_{0.975,\, n-1} \, \frac{s}{\sqrt{n}}$$
+#   $$\text{mean} \; \pm \; t_{0.975,\, n-1} \, \frac{s}{\sqrt{n}}$$
 #
 # Bootstrap
 # : A way to get an interval for any score: draw patients at random, with replacement, and score them again.
@@ -97,19 +97,17 @@
 #   $$\text{IoU} = \frac{\text{Dice}}{2 - \text{Dice}}$$
 #
 # Surface Dice
-# : The share of the two surfaces, $S_A$ and $S_B$, that lies within a tolerance $\tau$ of the other. With $d$
-#   the distance from a point to a surface:
+# : The share of the two surfaces, $S_A$ and $S_B$, that lies within a tolerance of the other. With $N_A$ and
+#   $N_B$ the part of each that is so near:
 #
-#   $$\frac{\left|\{a \in S_A : d(a, S_B) \leq \tau\}\right|
-#     + \left|\{b \in S_B : d(b, S_A) \leq \tau\}\right|}
-#     {\left|S_A\right| + \left|S_B\right|}$$
+#   $$\frac{\left|N_A\right| + \left|N_B\right|}{\left|S_A\right| + \left|S_B\right|}$$
 #
 # HD95
 # : The distance within which 95% of each surface lies from the other. Lower is better.
 #
 # Bias and limits of agreement
-# : The mean error $\bar{e}$ of a measured volume, and the range $\bar{e} \pm 1.96 \, s$ that should hold 95%
-#   of single errors, whose standard deviation is $s$.
+# : The *bias* is the mean error of a measured volume. The *limits* lie 1.96 standard deviations of the errors
+#   either side of it, and should hold 95% of single errors.
 #
 # ICC
 # : The intraclass correlation, which is 1 when the measured and the reference volumes are equal.

@@ -132,11 +132,10 @@ page.table(
 # Grades have an order, which plain cross-entropy ignores. So the loss also asks three yes-or-no questions,
 # “is the grade above $t$?”, and a prediction far from the reference grade $y$ gets more of them wrong:
 #
-# $$L = - w_y \, \log \, p_y
-#   + \frac{\lambda}{3} \sum_{t=0}^{2} \text{BCE} \left( y > t, \; p_{t+1} + \dots + p_3 \right)$$
+# $$L = - w_y \, \log \, p_y + \frac{\lambda}{3} \sum_{t=0}^{2} \text{BCE} (y > t, \; q_t)$$
 #
-# BCE is binary cross-entropy, $w_y$ is the weight of grade $y$, and $\lambda$ is the setting
-# `ordinal_weight`, which is 0.5 in the paper.
+# Here $q_t = p_{t+1} + \dots + p_3$ is the model's probability of a yes. BCE is binary cross-entropy, $w_y$
+# is the weight of grade $y$, and $\lambda$ is the setting `ordinal_weight`, which is 0.5 in the paper.
 #
 # [Our choices](#choices), where the paper is silent, have a page of their own, and
 # [the methods](manuscript.py) say what this run did.

@@ -21,8 +21,8 @@ page.answer(
 # A *recipe* is a full set of settings. The `paper` recipe is each paper's method; ours, named `best`, sets
 # itself up from the data.
 #
-# The runs were cut down to fit a machine with no GPU, so they judge short trainings of small models, and not
-# the papers' full ones. The last table of each section says by how much.
+# The paper recipe was cut down to fit a machine with no GPU, so its rows judge short trainings of small
+# models, and not the papers' full ones. The last table of each section says by how much.
 #
 # ## Outlining: the hippocampus in MRI
 #

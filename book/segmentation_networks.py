@@ -39,8 +39,9 @@ networks.show_diagram("unet3d")
 # a gate $A_k$ for level $k$, from 0 to 1 at every voxel, which lets through the part of the fused features
 # that this level needs (the paper's equations 5 and 6):
 #
-# $$A_k = \text{sigmoid}\left(f_k(F_k, F_{\text{all}})\right) \qquad
-#   F_k^{\text{refined}} = g_k(F_k, A_k \odot F_{\text{all}})$$
+# $$A_k = \text{sigmoid}\left(f_k(F_k, F_{\text{all}})\right)$$
+#
+# $$F_k^{\text{refined}} = g_k(F_k, A_k \odot F_{\text{all}})$$
 #
 # Here $f_k$ and $g_k$ are three convolutions each, and $\odot$ multiplies voxel by voxel. Last, the refined
 # features are pooled by *dilated* convolutions, which reach from near to far, to suit a synovium of any size.
@@ -61,8 +62,9 @@ networks.show_diagram("daf3d")
 # of 7×7×7. Every second block shifts the windows, which lets news cross their borders. A block adds what it
 # finds to the tokens $z$, and then passes each through a small network of its own (equation 1):
 #
-# $$\hat{z} = z + \text{attention}(\text{norm}(z)) \qquad
-#   z_{\text{next}} = \hat{z} + \text{perceptron}(\text{norm}(\hat{z}))$$
+# $$\hat{z} = z + \text{attention}(\text{norm}(z))$$
+#
+# $$z_{\text{next}} = \hat{z} + \text{perceptron}(\text{norm}(\hat{z}))$$
 
 # %%
 networks.show_diagram("swin_unetr")
@@ -74,8 +76,9 @@ networks.show_diagram("swin_unetr")
 # keys for both. The first branch compares each token with a few dozen summaries of the whole volume,
 # $\tilde{K}$ and $\tilde{V}$. The second compares channels with channels (equations 3 and 4):
 #
-# $$X_{\text{spatial}} = \text{softmax}\left(\frac{Q \tilde{K}^{\top}}{\sqrt{d}}\right) \tilde{V} \qquad
-#   X_{\text{channel}} = V \, \text{softmax}\left(\frac{Q^{\top} K}{\sqrt{d}}\right)$$
+# $$X_{\text{spatial}} = \text{softmax}\left(\frac{Q \tilde{K}^{\top}}{\sqrt{d}}\right) \tilde{V}$$
+#
+# $$X_{\text{channel}} = V \, \text{softmax}\left(\frac{Q^{\top} K}{\sqrt{d}}\right)$$
 #
 # Convolutions then blend the two answers.
 

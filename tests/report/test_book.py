@@ -29,6 +29,7 @@ FAULTS_ON_PAGE = r"""() => {
         overflows(document.documentElement) && "the page scrolls sideways",
         all("math").some((formula) => !formula.getBoundingClientRect().height) && "a formula is empty",
         all("math").some((formula) => formula.textContent.includes("\\")) && "a formula is not understood",
+        all("math[display=block]").some(overflows) && "a formula is cut off",
         ...prose.filter((text) => /\$\$|\bnan\b| object at 0x|<[a-z]+>/.test(text)),
         ...all(innerWidth > 1000 ? ".scrolls" : "none").filter(overflows).map((box) => box.parentNode.id),
     ].filter(Boolean);

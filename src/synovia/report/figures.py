@@ -180,5 +180,5 @@ def draw_fold(axes: Axes, fold: pd.DataFrame, curve: str, shade: str) -> None:
 def add_fold_key(figure: Figure) -> None:
     """One legend for ``draw_fold``'s three marks, in no model's colour."""
     lines, names = figure.axes[0].get_legend_handles_labels()
-    for line in figure.legend(lines[:3], names[:3], loc="outside upper right", ncols=3).get_lines():
+    for line in figure.legend(lines[:3], names[:3], loc="outside upper left", ncols=3).get_lines():
         line.set_color(INK)

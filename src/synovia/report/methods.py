@@ -63,7 +63,8 @@ class Methods:
         return pd.DataFrame(rows.items(), columns=["Item", "This model"])
 
     def show(self) -> None:
-        page.passage(*self.paragraph())
+        # In the user's manuscript, "ours" would claim Synovia's networks for its authors.
+        page.passage(*(sentence.replace("(ours)", "(from Synovia)") for sentence in self.paragraph()))
         page.table(self.card(), f"Model card: {self.cohort.title}. {self.cohort.credit}")
 
     def _splits(self) -> list[str]:
@@ -106,7 +107,8 @@ class Methods:
         candidates = len(self.run.candidates(self.half))
         tested = "the average of its folds' predictions" if self.settings.folds > 1 else "it"
         if candidates == 1:
-            return f"For {label(self.results.best)}, {tested} was then scored on the held-out cases."
+            subject = "The average of the folds' predictions" if self.settings.folds > 1 else "The model"
+            return f"{subject} was then scored on the held-out cases."
         return (
             f"Of {candidates} candidates, {label(self.results.best)} was chosen by its validation "
             f"{self.results.tracked}, and {tested} was then scored on the held-out cases."

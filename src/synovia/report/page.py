@@ -124,7 +124,8 @@ def _show_exhibit(kind: str, body: Markup, caption: str, write: Callable[[Path],
 
 
 def _cell(value: object) -> Markup:
-    return Markup('<td class="{}">{}</td>').format("short" if len(str(value)) <= UNBROKEN else "", value)
+    kinds = {"short": len(str(value)) <= UNBROKEN, "number": str(value).lstrip("−< ")[:1].isdigit()}
+    return Markup('<td class="{}">{}</td>').format(" ".join(filter(kinds.get, kinds)), value)
 
 
 def _joined(sentences: tuple[str, ...]) -> str:

@@ -100,14 +100,14 @@ class PublicResults:
 
     def _show_gaps(self, gaps: dict[tuple[str, str], dict[str, Estimate]]) -> None:
         relations = {1: "is ahead of", -1: "is behind", 0: "is not shown to differ from"}
-        page.say(
-            *(
-                f"{'On the test set' if name == 'Test' else 'Out of fold'}, {first} "
-                f"{relations[direction(gap)]} {second}."
+        for name, opening in zip(SET_NAMES.values(), ("On the test set", "Out of fold"), strict=True):
+            clauses = [
+                f"{first} {relations[direction(sets[name])]} {second}"
                 for (first, second), sets in gaps.items()
-                for name, gap in sets.items()
-            )
-        )
+                if name in sets
+            ]
+            if clauses:
+                page.say(f"{opening}, {'; '.join(clauses)}.")
         rows = [
             [f"{first[0].upper()}{first[1:]} minus {second}", name, with_interval(gap), str(gap.patients)]
             for (first, second), sets in gaps.items()

@@ -122,8 +122,8 @@ def test_causes_are_counted_for_errors_only(grading_run, shown):
     run = grading_run(traits={"error_cause": ["Shadow", "shadow", None]})
     wrong = run.test("grading").query("grade != predicted")
     Errors(GradingResults(run)).show_causes()
-    assert f'Shadow</td><td class="short">{wrong["error_cause"].count()}<' in shown[0]
-    assert f'Not recorded</td><td class="short">{wrong["error_cause"].isna().sum()}<' in shown[0]
+    assert f'Shadow</td><td class="short number">{wrong["error_cause"].count()}<' in shown[0]
+    assert f'Not recorded</td><td class="short number">{wrong["error_cause"].isna().sum()}<' in shown[0]
 
 
 def test_readers_are_compared_on_the_views_that_both_graded(grading_run, shown):

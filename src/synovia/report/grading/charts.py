@@ -55,7 +55,7 @@ def intervals(points: Points, colours: Mapping[str, str] | None = None) -> Figur
             axes.axhspan(shaded - 0.5, shaded + 0.5, color=GREY, alpha=0.1, linewidth=0)
     if len(series) > 1:
         marks = [Line2D([], [], **style) for style in styles.values()]
-        figure.legend(marks, series, loc="outside upper right", ncols=min(len(series), 4))
+        figure.legend(marks, series, loc="outside upper left", ncols=min(len(series), 4))
     return figure
 
 

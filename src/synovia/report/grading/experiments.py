@@ -256,6 +256,7 @@ class Experiments:
         rows = [
             [tables.stacked(name, tables.size(sets[name][contrast.arm])), *tables.cells(gaps)]
             for name, gaps in self.gaps[contrast].items()
+            if not (name == BEST and self.results.keeps_last)
         ]
         arm, control = (_arm_name(contrast.experiment, each) for each in (contrast.arm, contrast.control))
         text = f"Paired differences: “{arm}” minus “{control}”. {allowance(len(self.contrasts))}"

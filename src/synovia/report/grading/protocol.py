@@ -45,7 +45,7 @@ def reshaping(run: Run) -> str:
         return ""
     side = "height" if settings.aspect < 1 else "width"
     share = min(settings.aspect, 1 / settings.aspect)
-    return f"The backbone read each with its {side} reduced to about {share:.0%} of that."
+    return f"Each was then resampled, with its {side} reduced to about {share:.0%} of that."
 
 
 def head(run: Run) -> str:
@@ -53,7 +53,7 @@ def head(run: Run) -> str:
     if run.study.grading_settings.head != "attentive":
         return ""
     return (
-        "In place of the paper's last layer, an attention head weighed the features of each cell of a "
+        "In place of a linear last layer, an attention head weighed the features of each cell of a "
         "picture, from the backbone's middle layers, and added them up to one severity score. "
         "The grades' probabilities followed from that score (an adjacent-categories model). "
         "Only the head was trained, and each picture was read both as it is and mirrored."

@@ -33,5 +33,5 @@ def score_figure(study: ReaderStudy) -> Figure:
         axes.grid(axis="x")
     panels[0].set(yticks=range(len(readers)), yticklabels=readers, ylim=(len(readers) - 0.5, -0.5))
     names = [SESSIONS[session].capitalize() for session in marks]
-    figure.legend(marks.values(), names, loc="outside upper right", ncols=2)
+    figure.legend(marks.values(), names, loc="outside upper left", ncols=2)
     return figure

@@ -87,5 +87,5 @@ def bland_altman(cases: pd.DataFrame, bias: float, limits: tuple[float, float], 
         if pd.notna(limit):
             axes.axhline(limit, color=INK, linewidth=1.2, linestyle="dashed", label=name)
     axes.set(xlabel="Mean of the two volumes, mm³", ylabel="Predicted minus reference, mm³")
-    figure.legend(loc="outside upper right", ncols=2)
+    figure.legend(loc="outside upper left", ncols=2)
     return figure
