@@ -19,10 +19,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import psutil
 
+# A checkpoint is saved once that costs little beside the training, so small networks save one early.
 CHANGES = [
-    "segmentation={networks: [unet3d], epochs: 8}",
-    "grading={backbones: [efficientnet_b0], folds: 1, epochs: 20}",  # long enough to save a checkpoint
+    "segmentation={networks: [unet3d], width: 0.25, epochs: 20}",
+    "grading={backbones: [test_efficientnet], frozen_stages: 0, folds: 1, epochs: 20, patience: null}",
 ]
+MOST_SECONDS = 1200
 OPTIONS = ["partition=low", "time=30", "mem=3G", "cpus-per-task=1", "account=rheumatology"]
 CONFIG = """
 ClusterName=synovia
@@ -86,7 +88,9 @@ def upset_each_job(out: Path, upsets: dict[Path, str]) -> None:
         slurm_id = process.environ()["SLURM_JOB_ID"]
         shell(command.format(id=slurm_id, minutes=minutes))
         wait_until(lambda process=process: not process.is_running())
-        shell(f"scontrol update JobId={slurm_id} TimeLimit=30")  # so that the next attempt can finish
+        # So that the next attempt can finish. Slurm refuses this until the job is back in the queue.
+        extend = ["scontrol", "update", f"JobId={slurm_id}", "TimeLimit=30"]
+        wait_until(lambda extend=extend: subprocess.run(extend, capture_output=True).returncode == 0)
 
 
 def compare(scratch: Path) -> None:
@@ -108,6 +112,7 @@ def compare(scratch: Path) -> None:
         print("The command was stopped with its jobs in the queue, and is repeated.")
     there = train_and_test(study, out, OPTIONS)
     here = train_and_test(study, scratch / "here")
+    assert len(upsets) == len(UPSETS), f"Not every job was upset, only {upsets}"
 
     submitted = shell("squeue --noheader --states=all --format=%j").count("synovia")
     print(
@@ -120,7 +125,7 @@ def compare(scratch: Path) -> None:
         same = files.weights.read_bytes() == here.fold(*job).weights.read_bytes()
         attempts = len(json.loads(files.attempts.read_bytes()))
         print(f"{job}: {upsets[files.folder]}, {attempts} attempts, {resumed}, same weights: {same}")
-        assert resumed
+        assert resumed and same
     for half in study.halves:
         pd.testing.assert_frame_equal(there.validation(half), here.validation(half), check_exact=True)
         pd.testing.assert_frame_equal(there.test(half), here.test(half), check_exact=True)
@@ -131,7 +136,8 @@ if __name__ == "__main__":
     if sys.argv[1:] != ["--inside"]:
         # The shell is the namespace's first process, which must collect orphans.
         alone = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
-        os.execvp("unshare", [*alone, "bash", "-c", '"$@"; exit', "-", sys.executable, __file__, "--inside"])
+        limited = f'timeout --foreground --verbose --signal=KILL {MOST_SECONDS} "$@"; exit'
+        os.execvp("unshare", [*alone, "bash", "-c", limited, "-", sys.executable, __file__, "--inside"])
     with TemporaryDirectory(prefix="synovia-slurm-") as scratch:
         os.environ.update(XDG_CACHE_HOME=f"{scratch}/cache", OMP_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
         start_cluster(Path(scratch, "cluster"))
