@@ -22,7 +22,7 @@ def test_a_small_set_gets_more_epochs(training, epochs):
 
 
 def test_only_a_large_set_is_fine_tuned_and_more_gently():
-    small, large = choose(249, AUTO), choose(250, AUTO)
+    small, large = choose(499, AUTO), choose(500, AUTO)
     assert (small["head"], small["backbones"]) == ("attentive", ["dinov2_s"])
     assert (large["head"], large["backbones"]) == ("linear", ["swin_t"])
     assert large["learning_rate"] < small["learning_rate"]

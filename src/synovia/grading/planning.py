@@ -8,7 +8,7 @@ import pandas as pd
 
 from synovia.settings import Grading
 
-VIEWS_TO_FINE_TUNE = 250  # in a fold's training set; with fewer, the backbone stays frozen
+VIEWS_TO_FINE_TUNE = 500  # in a fold's training set; with fewer, the backbone stays frozen
 SUITED_TO_HEAD: dict[str, dict[str, Any]] = {
     "attentive": {"backbones": ["dinov2_s"], "size": 420, "learning_rate": 2e-3},
     "linear": {"backbones": ["swin_t"], "size": 224, "learning_rate": 2e-4},
