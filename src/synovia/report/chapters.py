@@ -4,7 +4,9 @@ import os
 import traceback
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import parent_process
 from pathlib import Path
+from threading import Thread
 
 import jupytext
 from IPython.core.interactiveshell import InteractiveShell
@@ -43,9 +45,17 @@ def run_chapters(
 
 
 def _start_worker(scratch: Path) -> None:
+    Thread(target=_end_with_the_build, daemon=True).start()
     threadpool_limits(1)
     os.environ["IPYTHONDIR"] = str(scratch)
     InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))  # ``display`` needs one
+
+
+def _end_with_the_build() -> None:
+    """Ctrl-C kills the build, and a pool's workers would then wait for it for ever."""
+    if build := parent_process():
+        build.join()
+        os._exit(1)
 
 
 def _run(
