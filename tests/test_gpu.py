@@ -7,7 +7,8 @@ import torch
 from synovia.bench.epochs import prepared, repeated, sized
 from synovia.bench.networks import time_networks
 from synovia.bench.plan import make_plan
-from synovia.devices import autocast, precision
+from synovia.bench.timing import autocast
+from synovia.devices import precision
 from synovia.segmentation.losses import segmentation_loss
 from synovia.segmentation.networks import NETWORKS, build_network
 from synovia.segmentation.task import segmentation_task

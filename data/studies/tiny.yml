@@ -13,7 +13,6 @@ segmentation:
   batch_size: 2
   learning_rate: 0.0003
   schedule: constant
-  full_precision: true
   warmup_epochs: 0
 grading:
   backbones: [swin_t]
@@ -25,5 +24,4 @@ grading:
   weights: random
   epochs: 2
   learning_rate: 0.00001
-  full_precision: true
   warmup_epochs: 0

@@ -9,23 +9,19 @@ def choose_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def precision(device: torch.device, *, training: bool = False) -> torch.dtype:
-    """bfloat16 on GPUs that have it, and float16 on older ones such as the paper's V100.
+def precision(device: torch.device) -> torch.dtype:
+    """bfloat16 on GPUs that have it, float16 on older ones such as the paper's V100, float32 on the CPU.
 
-    A CPU trains in bfloat16 if it has the instructions. It always predicts in float32, so that a model gives
-    the same answer on every laptop.
+    Some CPUs have bfloat16, but there oneDNN gives wrong gradients for a convolution over two frames.
     """
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if training and torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+    if device.type != "cuda":
+        return torch.float32
+    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
-def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+def mixed_precision(device: torch.device) -> torch.autocast:
+    dtype = precision(device)
     return torch.autocast(device.type, dtype=dtype, enabled=dtype != torch.float32)
-
-
-def mixed_precision(device: torch.device, *, training: bool = False) -> torch.autocast:
-    return autocast(device, precision(device, training=training))
 
 
 def describe_hardware() -> dict[str, str | int | None]:

@@ -13,7 +13,7 @@ from synovia.training import Task, Trainer, learning_rate_factor
 
 
 def settings(**changes):
-    return load_study("paper").grading.model_copy(update={"full_precision": True} | changes)
+    return load_study("paper").grading.model_copy(update=changes)
 
 
 def line_task(validation_slope):
@@ -68,23 +68,8 @@ def test_the_cosine_schedule_is_torchs():
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_mixed_precision_reaches_the_same_weights(monkeypatch, dtype):
-    monkeypatch.setattr("synovia.training.loop.precision", lambda _, training: dtype)
+    for module in ("devices", "training.loop"):
+        monkeypatch.setattr(f"synovia.{module}.precision", lambda _: dtype)
     task = replace(line_task(0.05), loss=lambda output, target: F.mse_loss(output.float(), target))
-    _, weights = Trainer(task, settings(**STEADY, patience=None, full_precision=False)).fit(lambda _: None)
+    _, weights = Trainer(task, settings(**STEADY, patience=None)).fit(lambda _: None)
     assert weights["weight"].item() == pytest.approx(0.03, abs=2e-3)
-
-
-@pytest.mark.parametrize(
-    ("has_instructions", "full_precision", "in_steps"),
-    [(True, False, torch.bfloat16), (True, True, torch.float32), (False, False, torch.float32)],
-)
-def test_a_cpu_steps_in_bfloat16_if_it_can_and_validates_in_float32(
-    monkeypatch, has_instructions, full_precision, in_steps
-):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_instructions})
-    task, seen = line_task(1), {}
-    task.network.register_forward_hook(lambda layer, _, out: seen.update({layer.training: out.dtype}))
-    task = replace(task, loss=lambda output, target: F.mse_loss(output.float(), target))
-    Trainer(task, settings(epochs=1, full_precision=full_precision)).fit(lambda _: None)
-    assert seen == {True: in_steps, False: torch.float32}

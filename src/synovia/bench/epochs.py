@@ -16,8 +16,8 @@ from torch.utils.data import DataLoader
 
 from synovia.bench.networks import Bare
 from synovia.bench.plan import Plan
-from synovia.bench.timing import Call, dtype_name, interleave, within_free_memory
-from synovia.devices import autocast, precision
+from synovia.bench.timing import Call, autocast, dtype_name, interleave, within_free_memory
+from synovia.devices import precision
 from synovia.grading.metrics import GRADES
 from synovia.grading.model import BACKBONES
 from synovia.grading.task import grading_task
@@ -58,13 +58,12 @@ def time_epochs(plan: Plan) -> Iterator[Row]:
                 task = segmentation_task(run, name, *cases)
                 epoch = partial(Trainer(task, run.study.segmentation_settings).fit, lambda _: None)
                 volume = torch.randn(1, 1, *size, device=plan.device)
-                bare = Bare(task.network, task.loss, volume, precision(plan.device, training=True))
-                predicting = Bare(task.network, task.loss, volume, precision(plan.device))
+                bare = Bare(task.network, task.loss, volume, precision(plan.device))
                 bare.training()
-                predicting.inference()
+                bare.inference()
                 if plan.on_gpu:
                     epoch()  # starts the loader's workers
-                calls: list[Call] = [epoch, partial(_one_round, bare, predicting)]
+                calls: list[Call] = [epoch, partial(_one_round, bare)]
                 whole, by_round = interleave(calls, 1 if plan.on_gpu else plan.repeats, plan.device)
                 yield {
                     "network": name,
@@ -86,9 +85,9 @@ def time_grader(plan: Plan) -> Iterator[Row]:
         task = grading_task(run, BACKBONE, *cases)
         ours = partial(Trainer(task, settings).fit, lambda _: None)
         ours()
-        contenders = [("synovia", precision(plan.device, training=True))]
+        contenders = [("synovia", precision(plan.device))]
         calls: list[Call] = [ours]
-        for dtype in plan.precisions(training=True):
+        for dtype in plan.precisions:
             layouts = (torch.contiguous_format, torch.channels_last)
             loops = [PlainLoop(task, batch_size, plan.device, dtype, layout) for layout in layouts]
             # The first epoch is the warm-up, and the second chooses the layout.
@@ -167,7 +166,7 @@ def repeated(run: Run, half: Half, count: int) -> pd.DataFrame:
     return cases.iloc[[number % len(cases) for number in range(count)]].reset_index(drop=True)
 
 
-def _one_round(stepping: Bare, predicting: Bare) -> None:
+def _one_round(bare: Bare) -> None:
     for _ in range(STEPS_A_ROUND):
-        stepping.training()
-    predicting.inference()
+        bare.training()
+    bare.inference()

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from synovia.bench.plan import Plan, Size
 from synovia.bench.timing import (
     Call,
+    autocast,
     dtype_name,
     interleave,
     is_out_of_memory,
     seconds_and_bytes,
     within_free_memory,
 )
-from synovia.devices import autocast
 from synovia.progress import console
 from synovia.report.benchmarks.results import PEERS, Row, sides
 from synovia.segmentation.costs import MEGABYTE, count
@@ -78,7 +78,7 @@ def time_networks(plan: Plan, part: str) -> Iterator[Row]:
     for size in plan.sizes:
         rows, calls = [], []
         for name in plan.networks(part):
-            for dtype in plan.precisions(training=part == "training"):
+            for dtype in plan.precisions:
                 row: Row = {"network": name, "size": list(size), "precision": dtype_name(dtype)}
                 console.print(f"  warming up {name} at {sides(size)}, {row['precision']}")
                 layouts = list(LAYOUTS) if name in PEERS else ["channels-last"]

@@ -37,9 +37,10 @@ class Plan:
     def on_gpu(self) -> bool:
         return self.device.type == "cuda"
 
-    def precisions(self, *, training: bool) -> list[torch.dtype]:
-        """float32 as the paper ran, and the precision that Synovia uses here, if that is another."""
-        return list(dict.fromkeys([torch.float32, precision(self.device, training=training)]))
+    @property
+    def precisions(self) -> list[torch.dtype]:
+        """On a GPU, float32 as the paper ran, and autocast as Synovia runs."""
+        return [torch.float32, precision(self.device)] if self.on_gpu else [torch.float32]
 
     def networks(self, part: str) -> list[str]:
         if part == "epoch":

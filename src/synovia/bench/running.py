@@ -28,9 +28,7 @@ def run_benchmark(plan: Plan, out: Path | None) -> Results:
         "device": plan.device.type,
         "hardware": describe_hardware(),
         "versions": {"synovia": __version__, "python": python_version()} | packages,
-        "peak_gflops": {
-            dtype_name(dtype): peak_gflops(plan.device, dtype) for dtype in plan.precisions(training=True)
-        },
+        "peak_gflops": {dtype_name(dtype): peak_gflops(plan.device, dtype) for dtype in plan.precisions},
         "ratios": [],
         "failures": dict.fromkeys(plan.parts, "it was stopped before its end"),
     }

@@ -146,8 +146,7 @@ def _measure(network: nn.Module, inputs: list[Tensor], loss: Callable[[Any], Ten
         kept.clear()
         network.zero_grad()
         started = _clock(device)
-        watching = torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor)
-        with watching, mixed_precision(device, training=True):
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor), mixed_precision(device):
             value = loss(network(*inputs))
         predicted = _clock(device)
         value.backward()

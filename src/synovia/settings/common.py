@@ -62,6 +62,5 @@ class Training(Settings):
     warmup_epochs: Annotated[float, Field(ge=0)]
     patience: Count | None
     keep: Literal["best", "last"] = "best"
-    full_precision: bool = False
     auto: Annotated[list[str], Listed] = []  # the settings that are chosen from the data
     experiment_folds: Literal["first", "all"] = "all"

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
-from synovia.devices import autocast, choose_device, precision
+from synovia.devices import choose_device, mixed_precision, precision
 from synovia.errors import JobError
 from synovia.muon import Muon
 from synovia.settings import Training
@@ -41,7 +40,6 @@ class Task:
     score: Callable[[np.ndarray], float]  # an epoch's summaries (cases, K) -> its point on the curve
     tabulate: Callable[[Tensor, Tensor], pd.DataFrame]  # (logits, target) -> a row of results per case
     augment: Callable[..., Sequence[Tensor]] | None = None  # varies a training batch, on the device
-    rate_share: Callable[[str], float] = lambda _: 1.0  # a weight's name -> its share of the learning rate
     validation_batch_size: int | None = None  # 1 where cases differ in shape
 
 
@@ -68,16 +66,12 @@ class Trainer:
             task.validation_set, task.validation_batch_size or settings.batch_size, self.device, shuffle=False
         )
 
-        by_share = defaultdict(list)
-        for name, weight in self.network.named_parameters():
-            if weight.requires_grad:
-                by_share[task.rate_share(name)].append(weight)
         self.optimiser = OPTIMISERS[settings.optimiser](
-            [{"params": weights, "share": share} for share, weights in by_share.items()],
+            [weight for weight in self.network.parameters() if weight.requires_grad],
             lr=settings.learning_rate,
             weight_decay=settings.weight_decay,
         )
-        self.scaler = torch.amp.GradScaler(self.device.type, enabled=self._precision(True) == torch.float16)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=precision(self.device) == torch.float16)
         torch.backends.cudnn.benchmark = True  # shapes recur, so the search for kernels pays off
 
     def fit(
@@ -135,7 +129,7 @@ class Trainer:
             position = epoch - 1 + (step + 0.5) / len(self.training_batches)
             rate = self.settings.learning_rate * learning_rate_factor(position, self.settings)
             for group in self.optimiser.param_groups:
-                group["lr"] = rate * group["share"]
+                group["lr"] = rate
 
             loss, logits, target = self._forward(batch)
             self.scaler.scale(loss).backward()
@@ -153,13 +147,10 @@ class Trainer:
     def _forward(self, batch: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         batch = [tensor.to(self.device, non_blocking=True) for tensor in batch]
         *inputs, target = self.task.augment(*batch) if self.task.augment and self.network.training else batch
-        with autocast(self.device, self._precision(self.network.training)):
+        with mixed_precision(self.device):
             outputs = self.network(*inputs)
         logits = outputs[0] if isinstance(outputs, tuple) else outputs
         return self.task.loss(outputs, target), logits.float(), target
-
-    def _precision(self, training: bool) -> torch.dtype:
-        return torch.float32 if self.settings.full_precision else precision(self.device, training=training)
 
     def _measure(self, steps: Iterator[tuple[Tensor, Tensor, Tensor]]) -> tuple[float, float]:
         """An epoch's mean loss and its score. Nothing leaves the device until the epoch ends."""

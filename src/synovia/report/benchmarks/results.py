@@ -78,10 +78,11 @@ def _matched(rows: list[Row], pair: Pair, device: str) -> Iterator[tuple[Row, Ro
     timed = [row for row in rows if row["fits"]]
     for ours in (row for row in timed if row["network"] == pair.network):
         for theirs in (row for row in timed if (row["network"], row["size"]) == (pair.peer, ours["size"])):
-            if ours["precision"] == theirs["precision"]:
-                on_gpu = None if ours["precision"] == FULL else pair.under_autocast
-                yield ours, theirs, pair.on_cpu if device == "cpu" else on_gpu
-            elif device != "cpu" and theirs["precision"] == FULL and pair.autocast_against_full:
+            if ours["precision"] == theirs["precision"] == FULL:
+                yield ours, theirs, pair.on_cpu if device == "cpu" else None
+            elif ours["precision"] == theirs["precision"]:
+                yield ours, theirs, pair.under_autocast
+            elif theirs["precision"] == FULL and pair.autocast_against_full:
                 yield ours, theirs, pair.autocast_against_full
 
 
