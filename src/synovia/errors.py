@@ -28,6 +28,6 @@ def raise_problems(problems: list[str]) -> None:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Offer the choice nearest to a mistyped word, or list them all."""
-    choices = list(choices)
-    nearest = get_close_matches(word.lower(), choices, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
+    spelt = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower(), list(spelt), n=1)
+    return f"Did you mean '{spelt[nearest[0]]}'?" if nearest else f"Choose from: {', '.join(spelt.values())}."

@@ -38,13 +38,16 @@ def remove_leftovers(folder: Path, pattern: str = f"{PARTIAL}*") -> None:
 def claim_outputs(outputs: Sequence[Path], *, inputs: Sequence[Path], overwrite: bool) -> None:
     """Make the folders for ``outputs``, after refusing any that is an input or, unasked, exists."""
     protected = {path.resolve() for path in inputs}
-    problems = []
-    for path in outputs:
-        if path.resolve() in protected:
-            problems.append(f"{path} is one of the inputs, and would be replaced. Choose another --out.")
-        elif path.exists() and not overwrite:
-            problems.append(f"{path} exists already. Choose another --out, or add --overwrite.")
-    raise_problems(problems)
+    raise_problems(
+        [
+            f"{path} is one of the inputs, and would be replaced. Choose another --out."
+            for path in outputs
+            if path.resolve() in protected
+        ]
+    )
+    if not overwrite and (there := [path for path in outputs if path.exists()]):
+        others = f", with {len(there) - 1} more of the outputs" if there[1:] else ""
+        raise InputError(f"{there[0]} exists already{others}. Choose another --out, or add --overwrite.")
     for folder in {path.parent for path in outputs}:
         make_folder(folder)
 

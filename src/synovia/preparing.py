@@ -119,9 +119,14 @@ def describe_cohort(half: Half, cases: pd.DataFrame, facts: dict[str, Any]) -> N
     console.print(f"  {half}: {len(cases)} cases from {facts['source']}{doppler}")
     console.print(f"    patients, {origin}: {', '.join(f'{n} {split}' for split, n in patients.items())}")
     if chosen := facts.get("chosen"):
-        console.print(f"    chosen from the data: {', '.join(f'{name} {chosen[name]}' for name in chosen)}")
+        choices = (f"{name} {_as_typed(value)}" for name, value in chosen.items())
+        console.print(f"    chosen from the data: {'; '.join(choices)}")
     for notice in facts["notices"]:
         console.print(f"Warning: {notice}")
+
+
+def _as_typed(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def save_cases(layout: Layout, half: Half, cases: pd.DataFrame) -> None:

@@ -116,7 +116,9 @@ def read_sheet(
         is_workbook = path.suffix.lower() in {".xlsx", ".xlsm"}
         rows = _workbook_rows(path, sought, set(needed.values())) if is_workbook else _text_rows(path, sought)
     if not rows:
-        raise InputError(f"{path} is empty. It needs a row of headings: {', '.join(required)}.")
+        raise InputError(
+            f"{path} is empty. It needs a row of headings, such as {', '.join(required or optional)}."
+        )
 
     header = max(rows[:_HEADER_SEARCH_ROWS], key=lambda row: _likeness(row, sought))
     keys = [tidy_heading(heading) for heading in header[1]]
@@ -278,7 +280,7 @@ def _shown_text(cell: Any) -> str:
 def _check_headings(path: Path, header: Row, wanted: Mapping[str, str]) -> None:
     number, headings = header
     counts = Counter(tidy_heading(heading) for heading in headings if heading)
-    spare = [key for key in counts if key not in wanted.values()]
+    spare = [heading for heading in headings if heading and tidy_heading(heading) not in wanted.values()]
     problems = []
     for name, key in wanted.items():
         if counts[key] > 1:
