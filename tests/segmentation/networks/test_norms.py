@@ -38,6 +38,8 @@ def test_it_is_pytorchs_group_norm_then_prelu(groups, options):
     assert found.is_contiguous(memory_format=torch.channels_last_3d)
     inputs, upstream = [x, *norm.parameters()], torch.randn_like(x)
     torch.testing.assert_close(*(torch.autograd.grad(y, inputs, upstream) for y in (found, expected)))
+    with torch.inference_mode():
+        torch.testing.assert_close(norm(x.clone()), expected)
 
 
 def test_a_single_voxel_is_not_erased():
@@ -47,7 +49,6 @@ def test_a_single_voxel_is_not_erased():
     assert torch.autograd.gradcheck(norm, x)
 
 
-@pytest.mark.parametrize("route", ["cpu"], indirect=True)  # only a GPU adds up a vector norm in parts
 def test_millions_of_voxels_far_from_zero_are_standardised_exactly():
     torch.manual_seed(0)
     x = (50 + torch.randn(1, 2, 32, 256, 256)).to(memory_format=torch.channels_last_3d)

@@ -19,6 +19,7 @@ class Norm(nn.Module):
 
     ``slope`` is the activation's below zero: 1 is no activation, 0 a ReLU, and learned it is a PReLU.
     A group of one value has no variance, and keeps its value where the norm would erase it.
+    With gradients off it overwrites its input, which saves asking for new memory.
     """
 
     def __init__(
@@ -39,7 +40,8 @@ class Norm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         tokens = x.movedim(1, -1)
         cases = tokens.split(1) if len(x) > 1 else [tokens]
-        done = [_Norm.apply(case, self.groups, self.weight, self.bias, self.slope) for case in cases]
+        options = self.groups, self.weight, self.bias, self.slope, not torch.is_grad_enabled()
+        done = [_Norm.apply(case, *options) for case in cases]
         return (torch.cat(done) if len(x) > 1 else done[0]).movedim(-1, 1)
 
 
@@ -51,7 +53,13 @@ class _Norm(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, slope: Tensor | float
+        ctx: Any,
+        x: Tensor,
+        groups: int,
+        weight: Tensor | None,
+        bias: Tensor | None,
+        slope: Tensor | float,
+        overwrite: bool,
     ) -> Tensor:
         x = x.contiguous()
         ctx.groups, ctx.lone = groups, x.numel() == groups
@@ -65,7 +73,10 @@ class _Norm(torch.autograd.Function):
         )
         # Reading a learned slope is free on the CPU, but would make the host wait for a GPU.
         ctx.slope = float(slope) if x.is_cpu or not isinstance(slope, Tensor) else None
-        out = _affine(x, mean, scale, bias)
+        if overwrite:
+            out = torch.addcmul(-mean * scale if bias is None else bias - mean * scale, x, scale, out=x)
+        else:
+            out = _affine(x, mean, scale, bias)
         if ctx.slope is None:
             return torch.prelu(out, torch.as_tensor(slope, dtype=out.dtype))
         return out if ctx.slope == 1 else nn.functional.leaky_relu_(out, ctx.slope)
@@ -92,7 +103,7 @@ class _Norm(torch.autograd.Function):
         offset = _group_mean(grad_bias * scale, ctx.groups) * share
         grad_x = _affine(x, mean, factor, offset).addcmul_(grad, scale.to(x.dtype))
         affine = (grad_weight, grad_bias) if ctx.needs_input_grad[2] else (None, None)
-        return grad_x, None, *affine, grad_slope
+        return grad_x, None, *affine, grad_slope, None
 
 
 def _lines(x: Tensor) -> Tensor:
