@@ -24,7 +24,10 @@ for cohort in cohorts:
 
 # %%
 for cohort in cohorts:
-    page.table(cohort.split_table(), f"{cohort.title}. {cohort.credit}")
+    page.table(
+        cohort.split_table(),
+        f"{cohort.title}: the patients and {cohort.noun}s in each split. {cohort.credit}",
+    )
 
 # %% [markdown]
 # ## Who were the patients?

@@ -150,13 +150,13 @@ networks.show_features()
 #
 # $$L_{\text{Dice}} = 1 - \frac{2 \sum_i p_i g_i}{\sum_i p_i^2 + \sum_i g_i^2}$$
 #
-# $$L_{\text{entropy}} = - \frac{1}{N} \sum_i \left[ g_i \, \log \, p_i +
+# $$L_{\text{CE}} = - \frac{1}{N} \sum_i \left[ g_i \, \log \, p_i +
 #   (1 - g_i) \, \log (1 - p_i) \right]$$
 #
-# The first rewards overlap, however small the synovium. The second, the cross-entropy, punishes confident
-# mistakes voxel by voxel. Most of the networks learn from their sum (equation 9):
+# The first rewards overlap, however small the synovium. The second, the cross-entropy (CE), punishes
+# confident mistakes voxel by voxel. Most of the networks learn from their sum (equation 9):
 #
-# $$L = L_{\text{Dice}} + L_{\text{entropy}}$$
+# $$L = L_{\text{Dice}} + L_{\text{CE}}$$
 #
 # In training, those with deep attention also draw an outline from each level $k$, before and after it, and
 # each is scored by the same sum. That makes nine terms, with the weights $w_k$ = 0.4, 0.5, 0.7 and 0.8

@@ -83,12 +83,13 @@ class Methods:
     def _training(self) -> list[str]:
         settings = self.settings
         kept = f"the epoch with the highest validation {self.results.tracked}"
-        can_stop = 0 < (settings.patience or 0) < settings.epochs
+        patience = settings.patience or 0
+        can_stop = 0 < patience < settings.epochs
         return [
             f"Training ran for {'up to ' * can_stop}{counted(settings.epochs, 'epoch')} in "
             f"batches of {settings.batch_size}, using {OPTIMISERS[settings.optimiser]}.",
             _learning_rate(settings),
-            f"It was set to stop after {counted(settings.patience, 'epoch')} with no fall in validation loss."
+            f"It was set to stop after {counted(patience, 'epoch')} with no fall in validation loss."
             if can_stop
             else "",
             self.protocol.augmentation(self.run),

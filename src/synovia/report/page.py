@@ -105,8 +105,8 @@ def figure(drawing: Figure, caption: str) -> None:
         drawing.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = file.getvalue()
     svg = svg[svg.index("<svg") :].replace(INK, "currentColor")
-    template = Markup('<div role="img" aria-label="{}" style="--inches: {:.1f}">{}</div>')
-    markup = template.format(caption, drawing.get_figwidth(), Markup(svg))
+    template = Markup('<div role="img" aria-label="{}">{}</div>')
+    markup = template.format(caption, Markup(svg))
     _show_exhibit("figure", markup, caption, partial(exports.write_figure, drawing))
 
 

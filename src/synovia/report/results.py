@@ -105,7 +105,7 @@ class Results(ABC):
         folds = len(self.run.study.folds(self.half))
         averaged = f" Each model's prediction is the average of its {folds} folds." if folds > 1 else ""
         return (
-            f"{SPLITS[split]} set: {self.cohort.size(self.cases(self.best, split))}. "
+            f"Scores on the {SPLITS[split].lower()} set: {self.cohort.size(self.cases(self.best, split))}. "
             f"★ marks the model that gives the headline.{averaged} {self.cohort.credit}"
         )
 

@@ -99,7 +99,7 @@ class Doubt:
             for name, cases in self.sets.items()
             for group, views in _by_flag(cases).items()
         ]
-        text = f"{self.name}, with 95% intervals over patients. A view can have both flags. Not in the paper."
+        text = f"{self.name} by flag, with 95% intervals. A view can have both flags. Not in the paper."
         headings = "Set", "Flag", "Graded correctly", "Range holds the reference"
         page.table(tables.table(rows, *headings), self.results.caption(text))
 
@@ -111,7 +111,7 @@ class Doubt:
                 if flag == "unfamiliar"
                 else "2 folds"
             )
-            return f"{name} cannot be told: it takes at least {needs}."
+            return f"The flag {name} is off, since it takes at least {needs}."
         flagged, others = (tables.grades_only(cases[cases[flag] == value]) for value in (1, 0))
         count = f"{name} marks {len(flagged):,} of {len(cases):,} test views"
         if not (tables.can_judge(flagged) and tables.can_judge(others)):

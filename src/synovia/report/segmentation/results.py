@@ -113,8 +113,8 @@ class SegmentationResults(Results):
             figures.scores_by_model(
                 estimates, pd.concat(cases.values()), "scan_dice", "Dice on the scan's grid"
             ),
-            "Each dot is a test volume. The diamond is the mean over patients, and its line the 95% "
-            f"interval. {self.cohort.credit}",
+            "Dice by network, with a dot for each test volume. The diamond is the mean over patients, and "
+            f"its line the 95% interval. {self.cohort.credit}",
         )
 
     def show_all_outlines(self) -> None:
