@@ -1,5 +1,5 @@
 # The study behind data/reference/: every analysis of both papers, on phantoms, with training cut short so
-# that it takes about an hour of processor time.
+# that it takes under an hour of processor time.
 base: demo
 phantoms:
   volumes: {patients: 19, count: 57, size: [32, 96, 96], outlined_every: 4}
@@ -12,6 +12,7 @@ segmentation:
   epochs: 14
 grading:
   ordinal_weights: [0, 0.5, 1]
-  folds: 1
-  epochs: 3
+  outline: true
+  folds: 3
+  epochs: 5
   batch_size: 16

@@ -125,7 +125,7 @@ def _list_views(
 
 def _read_new_views(path: Path, columns: dict[str, str]) -> Sheet:
     """Take the study's own headings where the new sheet has them, and otherwise the standard ones."""
-    own = {name: tidy_heading(columns[name]) for name in ("grey", "doppler") if name in columns}
+    own = {name: tidy_heading(heading) for name, heading in columns.items() if name in ("grey", "doppler")}
     found = read_sheet(path, required=[], optional=["grey", "doppler", *own.values()]).table
     own = {name: heading for name, heading in own.items() if heading in found}
     if "grey" not in own and "grey" not in found:
