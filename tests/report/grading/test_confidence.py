@@ -38,8 +38,3 @@ def test_a_tiny_study_says_what_it_cannot_tell(chapter):
     text = chapter(1, grade_low=0, grade_high=3)
     for words in "the whole scale", "at least 13 development patients", "at least 2 folds":
         assert words in text
-
-
-def test_a_run_without_a_calibration_gets_one_line(make_run, read_chapter, shown, tmp_path):
-    text = read_chapter("grading_confidence", make_run(tmp_path, "segmentation=null"))
-    assert (len(shown), "This run has no calibrated" in text) == (1, True)

@@ -18,22 +18,13 @@ PROBABILITY_KINDS = {"As trained": PROBABILITIES, "Calibrated": CALIBRATED}
 
 
 class Doubt:
-    """The chapter's parts. In a run without a calibration, only ``show_answer`` shows anything."""
+    """The chapter's parts."""
 
     def __init__(self, results: GradingResults) -> None:
         self.results, self.name = results, label(results.best)
-        sets = results.held_out(results.best)
-        is_calibrated = "grade_low" in sets["Test"] and sets["Test"]["grade_low"].notna().all()
-        self.sets = {name: _with_ranges(cases) for name, cases in sets.items() if is_calibrated}
+        self.sets = {name: _with_ranges(cases) for name, cases in results.held_out(results.best).items()}
 
     def show_answer(self) -> None:
-        if not self.sets:
-            page.left_out(
-                "calibrated probabilities, ranges or flags",
-                "In the run that was trained, delete grading/*/test.csv and repeat its command. "
-                "Nothing is trained again.",
-            )
-            return
         cases, cohort = self.sets["Test"], self.results.cohort
         promised, covered = cases["range_coverage"].iloc[0], view_mean(cases, cases["covered"])
         interval = f" (95% interval {covered.low:.0%} to {covered.high:.0%})" if covered.has_interval else ""
@@ -46,8 +37,6 @@ class Doubt:
         )
 
     def show_reliability(self) -> None:
-        if not self.sets:
-            return
         cases = self.sets["Test"]
         kinds = {
             kind: cases.assign(**dict(zip(PROBABILITIES, cases[columns].to_numpy().T, strict=True)))
@@ -68,8 +57,6 @@ class Doubt:
         page.table(tables.table(rows, *headings), self.results.caption(text))
 
     def show_ranges(self) -> None:
-        if not self.sets:
-            return
         test = self.sets["Test"]
         groups = self.sets | {f"Test, reference {grade}": cases for grade, cases in test.groupby("grade")}
         rows = [
@@ -86,8 +73,6 @@ class Doubt:
         page.table(tables.table(rows, *headings), self.results.caption(text))
 
     def show_flags(self) -> None:
-        if not self.sets:
-            return
         page.say(*map(self._flag_finding, FLAGS))
         rows = [
             [

@@ -94,9 +94,7 @@ class Experiments:
             return [f"This run {lead}.", "An experiment that is off says what would turn it on."]
         found = {
             name: {
-                sign: [
-                    each.change for each, sets in self.gaps.items() if direction(sets[name][KAPPA]) == sign
-                ]
+                sign: [each.change for each in self.contrasts if self._direction(each, name) == sign]
                 for sign in (1, -1)
             }
             for name in (TEST, LAST)
@@ -215,9 +213,19 @@ class Experiments:
             "experiment_folds: all would let it."
         )
 
+    def _direction(self, contrast: Contrast, name: str) -> int | None:
+        """Which way κ moves on one set. None if the set has too few patients to judge."""
+        cases = self.sets[contrast.experiment][name][contrast.arm]
+        return direction(self.gaps[contrast][name][KAPPA]) if tables.can_judge(cases) else None
+
     def _verdict(self, contrast: Contrast, name: str, opening: str) -> str:
         gap = self.gaps[contrast][name][KAPPA]
-        effect = {1: "raises κ", -1: "lowers κ", 0: "is not shown to change κ"}[direction(gap)]
+        effect = {
+            1: "raises κ",
+            -1: "lowers κ",
+            0: "is not shown to change κ",
+            None: "cannot be judged on so few patients",
+        }[self._direction(contrast, name)]
         return f"{opening}, {contrast.change} {effect} (difference {gap_text(gap)})."
 
     def _show_scores(self, experiment: str, arms: list[str]) -> None:
