@@ -24,13 +24,17 @@ def test_outputs_and_gradients_are_those_of_a_direct_convolution(size, batch, di
     torch.testing.assert_close(*(torch.autograd.grad(y, [x, weight], upstream) for y in (found, expected)))
 
 
-def test_the_size_of_a_chunk_changes_nothing(monkeypatch):
+@pytest.mark.parametrize("tiles", [1, 3, 7, 40, 150])
+@pytest.mark.parametrize("dilation", [1, 2])
+def test_the_size_of_a_chunk_changes_nothing(monkeypatch, tiles, dilation):
     torch.manual_seed(0)
-    x, weight = torch.randn(2, 2, 9, 22, 19).double(), torch.randn(3, 2, 3, 3, 3).double()
+    inputs = [torch.randn(shape).double().requires_grad_() for shape in ((2, 2, 9, 22, 19), (3, 2, 3, 3, 3))]
     monkeypatch.setattr(winograd, "_VALUES_PER_CHUNK", 1)
-    for tiles in (1, 3, 7, 40):
-        monkeypatch.setattr(winograd, "_FEWEST_TILES", tiles)
-        torch.testing.assert_close(winograd_convolution(x, weight), F.conv3d(x, weight, padding=1))
+    monkeypatch.setattr(winograd, "_FEWEST_TILES", tiles)
+    spread = (1, dilation, dilation)
+    both = winograd_convolution(*inputs, dilation), F.conv3d(*inputs, padding=spread, dilation=spread)
+    torch.testing.assert_close(*both)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in both))
 
 
 def test_it_is_counted_as_a_direct_convolution():

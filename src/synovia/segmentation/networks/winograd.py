@@ -89,22 +89,27 @@ def _convolve(
     batch, frames, rows, columns, _ = x.shape
     kernel = _transform(_FROM_KERNEL, kernel.flatten(0, 2))
     out = x.new_empty(batch, *_whole_tiles(x.shape[1:4], dilation), kernel.shape[-1])
-    reaches, tiles = _blocks(x, dilation, margin=1), _blocks(out, dilation)
-    others = None if correlate_with is None else _blocks(correlate_with, dilation)
-    products = kernel.new_zeros(0 if others is None else kernel.shape)
+    products = kernel.new_zeros(0 if correlate_with is None else kernel.shape)
 
     values_per_tile = REACH**3 * max(kernel.shape[1:])
-    most_tiles = max(_FEWEST_TILES, _VALUES_PER_CHUNK // values_per_tile)
+    all_tiles = batch * count_tiles(x.shape[1:4], dilation)
+    most_tiles = min(all_tiles, max(_FEWEST_TILES, _VALUES_PER_CHUNK // values_per_tile))
     # Fresh memory for each step would cost more than the step's arithmetic.
-    first, second, third = x.new_empty(3, min(most_tiles, tiles[0, 0, 0, ..., 0].numel()) * values_per_tile)
-    for part in _chunks(tiles.shape[3:-1], most_tiles):
-        chunk = (slice(None),) * 3 + part
-        transformed = _transform(_FROM_REACH, _copy(reaches[chunk], second), first, second)
-        if others is not None:
-            paired = _transform(_FROM_TILE, _copy(others[chunk], third), second, third)
-            products.baddbmm_(transformed.mT, paired)
-        convolved = _transform(_FROM_TILE.T, _multiply(transformed, kernel, second), first, second)
-        tiles[chunk] = convolved.view(tiles[chunk].shape)
+    first, second, third = x.new_empty(3, most_tiles * values_per_tile)
+    # For the same reason, only a slab of frames is padded at a time.
+    thickness = TILE * max(1, most_tiles * out.shape[1] // (TILE * all_tiles))
+    for start in range(0, frames, thickness):
+        slab = range(start, min(start + thickness, out.shape[1]))
+        reaches, tiles = _blocks(x, slab, dilation, margin=1), _blocks(out, slab, dilation)
+        others = None if correlate_with is None else _blocks(correlate_with, slab, dilation)
+        for part in _chunks(tiles.shape[3:-1], most_tiles):
+            chunk = (slice(None),) * 3 + part
+            transformed = _transform(_FROM_REACH, _copy(reaches[chunk], second), first, second)
+            if others is not None:
+                paired = _transform(_FROM_TILE, _copy(others[chunk], third), second, third)
+                products.baddbmm_(transformed.mT, paired)
+            convolved = _transform(_FROM_TILE.T, _multiply(transformed, kernel, second), first, second)
+            tiles[chunk] = convolved.view(tiles[chunk].shape)
     return out[:, :frames, :rows, :columns].contiguous(), products
 
 
@@ -138,15 +143,16 @@ def _whole_tiles(grid: Sequence[int], dilation: int) -> list[int]:
     return [side + -side % (TILE * step) for side, step in zip(grid, (1, dilation, dilation), strict=True)]
 
 
-def _blocks(x: Tensor, dilation: int, margin: int = 0) -> Tensor:
-    """View tokens as tiles with a ``margin`` around each: (n, n, n, B, five axes of tiles, C).
+def _blocks(x: Tensor, frames: range, dilation: int, margin: int = 0) -> Tensor:
+    """View some ``frames`` of tokens as tiles with a ``margin`` each: (n, n, n, B, five axes of tiles, C).
 
     A dilated convolution is a plain one on each of the grids that its rows and columns interleave.
     """
-    grid, steps = x.shape[1:4], (1, dilation, dilation)
-    padding = [0, 0]
-    for side, whole, step in zip(grid[::-1], _whole_tiles(grid, dilation)[::-1], steps[::-1], strict=True):
-        padding += [margin * step, margin * step + whole - side]
+    first, end, padding = frames.start - margin, frames.stop + margin, [0, 0]
+    for side, whole in zip(x.shape[3:1:-1], _whole_tiles(x.shape[1:4], dilation)[:0:-1], strict=True):
+        padding += [margin * dilation, margin * dilation + whole - side]
+    padding += [max(0, -first), max(0, end - x.shape[1])]
+    x = x[:, max(0, first) : end]
     x = (F.pad(x, padding) if any(padding) else x).unflatten(3, (-1, dilation)).unflatten(2, (-1, dilation))
     for axis in (1, 2, 4):
         x = x.unfold(axis, TILE + 2 * margin, TILE)
