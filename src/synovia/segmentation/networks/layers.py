@@ -44,7 +44,7 @@ class Conv3(nn.Conv3d):
             return super().forward(x)
         if self._suits_winograd(x):
             out = winograd_convolution(x, self.weight, self.dilation[1])
-            return out if self.bias is None else out + self.bias.view(-1, 1, 1, 1)
+            return out if self.bias is None else add(out, self.bias.view(-1, 1, 1, 1))
         batch, channels, frames, rows, _ = x.shape
         if batch > 1 or frames < 4 or channels * frames * rows > _SLOW_KERNEL_LIMIT:
             return super().forward(x)
