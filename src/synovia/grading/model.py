@@ -14,6 +14,7 @@ from synovia.grading.attentive import AttentiveGrader, Describer
 from synovia.grading.linked import LinkedGrader
 from synovia.grading.metadata import encode_metadata
 from synovia.grading.metrics import GRADES
+from synovia.linear import quicken_linear_layers
 from synovia.runs import Run
 from synovia.settings import Grading
 from synovia.variants import Variant
@@ -57,6 +58,7 @@ def assemble_grader(
 ) -> "Grader | AttentiveGrader":
     """The backbone ``name`` under the study's head, frozen as far as it says. ``inputs`` go to the grader."""
     backbone = build_backbone(name, weights, settings.size)
+    quicken_linear_layers(backbone)
     if settings.head == "attentive":
         return AttentiveGrader(backbone, settings.size, settings.aspect, **inputs)
     freeze_stages(backbone, settings.frozen_stages)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from synovia.segmentation.networks.layers import Conv3, Pointwise, linear, upsample
+from synovia.segmentation.networks.layers import Conv3, Pointwise, upsample
 
 quick = settings(derandomize=True, deadline=None, max_examples=30)
 sizes = st.tuples(*[st.integers(1, 13)] * 3)
@@ -58,13 +58,3 @@ def test_a_large_input_avoids_the_slow_kernel_with_the_same_result(monkeypatch, 
     torch.testing.assert_close(*outputs)
     gradients = (torch.autograd.grad(output.square().mean(), [x, layer.weight]) for output in outputs)
     torch.testing.assert_close(*gradients)
-
-
-def test_a_wide_linear_layer_has_pytorchs_values_and_gradients():
-    torch.manual_seed(0)
-    x = torch.randn(2, 9, 31, 33, 64)[:, ::2].requires_grad_()
-    inputs = x, (torch.randn(40, 64) / 8).requires_grad_(), torch.randn(40, requires_grad=True)
-    found, expected = linear(*inputs), F.linear(*inputs)
-    torch.testing.assert_close(found, expected)
-    upstream = torch.randn_like(expected) / 100
-    torch.testing.assert_close(*(torch.autograd.grad(y, inputs, upstream) for y in (found, expected)))

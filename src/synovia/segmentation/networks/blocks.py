@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from synovia.segmentation.networks.layers import Conv3, Linear, Pointwise, add
+from synovia.linear import Linear
+from synovia.segmentation.networks.layers import Conv3, Pointwise, add
 from synovia.segmentation.networks.norms import Norm
 
 HALF = (2, 2, 2)

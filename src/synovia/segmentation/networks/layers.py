@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synovia.linear import linear
 from synovia.segmentation.networks.winograd import TILE, count_tiles, winograd_convolution
 
 # The share of voxels that an untrained network calls foreground. Starting from a half, the first
@@ -68,24 +69,6 @@ class Conv3(nn.Conv3d):
         # The transforms' cost goes with the sum of the channels, and the saving with their product.
         mean_channels = 2 * channels * self.out_channels / (channels + self.out_channels)
         return batch * tiles >= 48 and filled * mean_channels >= (24 if x.requires_grad else 36)
-
-
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """``F.linear``. A large float32 one on the CPU goes as a convolution, so that oneDNN does it.
-
-    PyTorch's matrix products go to MKL, which runs at under half that speed on AMD processors.
-    """
-    is_large = min(weight.shape) >= 32 and x.numel() * len(weight) >= 2**24
-    if not (is_large and x.is_cpu and x.dtype == torch.float32) or torch.is_autocast_enabled("cpu"):
-        return F.linear(x, weight, bias)
-    line = x.reshape(1, 1, -1, x.shape[-1]).movedim(-1, 1)
-    # Dilating a lone tap changes nothing, but without it one thread would pass over oneDNN.
-    return F.conv2d(line, weight[..., None, None], bias, dilation=2).movedim(1, -1).reshape(*x.shape[:-1], -1)
-
-
-class Linear(nn.Linear):
-    def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.weight, self.bias)
 
 
 class Pointwise(nn.Linear):

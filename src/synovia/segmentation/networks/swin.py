@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synovia.linear import Linear
 from synovia.segmentation.networks.blocks import TransformerBlock, stack_patches
-from synovia.segmentation.networks.layers import Linear, scale_channels
+from synovia.segmentation.networks.layers import scale_channels
 from synovia.segmentation.networks.window_attention import WindowAttention
 
 STAGES = 4

@@ -6,13 +6,14 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synovia.linear import Linear
 from synovia.segmentation.networks.blocks import (
     PlaceWeights,
     TransformerBlock,
     UpBlock,
     reduced,
 )
-from synovia.segmentation.networks.layers import Conv3, Linear, logit_layer, scale_channels
+from synovia.segmentation.networks.layers import Conv3, logit_layer, scale_channels
 from synovia.segmentation.networks.norms import Norm
 
 LAYERS = 12

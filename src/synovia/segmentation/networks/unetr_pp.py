@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from synovia.linear import Linear
 from synovia.segmentation.networks.blocks import (
     HALF,
     Enlarge,
@@ -15,7 +16,7 @@ from synovia.segmentation.networks.blocks import (
     reduced,
     stack_patches,
 )
-from synovia.segmentation.networks.layers import Linear, Pointwise, logit_layer, scale_channels
+from synovia.segmentation.networks.layers import Pointwise, logit_layer, scale_channels
 from synovia.segmentation.networks.norms import Norm
 
 PATCHES = ((2, 4, 4), HALF, HALF, HALF)  # What each stage makes one token of.

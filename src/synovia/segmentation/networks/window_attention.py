@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from synovia.segmentation.networks.layers import Linear
+from synovia.linear import Linear
 from synovia.segmentation.networks.windows import WindowGroup, window_layout
 
 # How many attention scores the CPU's backward pass holds at once: few enough to stay in its cache.
