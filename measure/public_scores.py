@@ -63,7 +63,8 @@ def main(
     half, recipe = SETS[name].half, label if label in RECIPES else "paper"
     tables, facts = [], []
     for run in map(Run, runs):
-        run.require(half)
+        if not dice:  # another program needs only the split
+            run.require(half)
         rows = foreign_scores(run, dice, label) if dice else own_scores(run, half)
         rows[["case", "patient"]] = codes(run, half).loc[rows["case"]].to_numpy()
         tables.append(rows.assign(seed=run.study.seed)[COLUMNS[half]])
