@@ -88,7 +88,10 @@ class _Norm(torch.autograd.Function):
         if ctx.slope != 1 or learned_slope is not None:
             normalised = _affine(x, mean, scale, bias)
             if learned_slope is not None:
-                grad_slope = _sums(grad, normalised.clamp(max=0), torch.zeros_like(mean))[0].sum()[None]
+                # The part below zero is the whole less the part above it, which needs no further map.
+                zero = torch.zeros_like(mean)
+                whole = _sums(grad, normalised, zero)[0]
+                grad_slope = (whole - _sums(grad, normalised.relu_(), zero)[0]).sum()[None]
             if ctx.slope is None:
                 grad = torch.where(normalised > 0, grad, grad * learned_slope.to(grad.dtype))
             else:

@@ -14,7 +14,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn import functional as F
 from torch.utils.flop_counter import register_flop_formula
 
 TILE, REACH = 4, 6
@@ -98,10 +97,11 @@ def _convolve(
     first, second, third = x.new_empty(3, most_tiles * values_per_tile)
     # For the same reason, only a slab of frames is padded at a time.
     thickness = TILE * max(1, most_tiles * out.shape[1] // (TILE * all_tiles))
-    for start in range(0, frames, thickness):
-        slab = range(start, min(start + thickness, out.shape[1]))
-        reaches, tiles = _blocks(x, slab, dilation, margin=1), _blocks(out, slab, dilation)
-        others = None if correlate_with is None else _blocks(correlate_with, slab, dilation)
+    paired_slabs = None if correlate_with is None else _slabs(correlate_with, thickness, dilation)
+    for reaches, tiles in zip(
+        _slabs(x, thickness, dilation, margin=1), _slabs(out, thickness, dilation), strict=True
+    ):
+        others = next(paired_slabs) if paired_slabs else None
         for part in _chunks(tiles.shape[3:-1], most_tiles):
             chunk = (slice(None),) * 3 + part
             transformed = _transform(_FROM_REACH, _copy(reaches[chunk], second), first, second)
@@ -143,17 +143,29 @@ def _whole_tiles(grid: Sequence[int], dilation: int) -> list[int]:
     return [side + -side % (TILE * step) for side, step in zip(grid, (1, dilation, dilation), strict=True)]
 
 
-def _blocks(x: Tensor, frames: range, dilation: int, margin: int = 0) -> Tensor:
-    """View some ``frames`` of tokens as tiles with a ``margin`` each: (n, n, n, B, five axes of tiles, C).
+def _slabs(x: Tensor, thickness: int, dilation: int, margin: int = 0) -> Iterator[Tensor]:
+    """The ``_blocks`` of tokens, ``thickness`` frames at a time. Any that need padding share one buffer."""
+    (batch, *grid, channels), whole = x.shape, _whole_tiles(x.shape[1:4], dilation)
+    if not margin and grid == whole:
+        yield from (_blocks(slab, dilation, margin) for slab in x.split(thickness, dim=1))
+        return
+    edge = margin * dilation
+    padded = x.new_zeros(batch, thickness + 2 * margin, whole[1] + 2 * edge, whole[2] + 2 * edge, channels)
+    inside = padded[:, :, edge : edge + grid[1], edge : edge + grid[2]]
+    for start in range(0, whole[0], thickness):
+        frames = x[:, max(0, start - margin) : start + thickness + margin]
+        first = max(0, margin - start)
+        inside[:, first : first + frames.shape[1]] = frames
+        inside[:, first + frames.shape[1] :] = 0
+        yield _blocks(padded[:, : whole[0] - start + 2 * margin], dilation, margin)
+
+
+def _blocks(x: Tensor, dilation: int, margin: int) -> Tensor:
+    """View padded tokens as tiles with a ``margin`` around each: (n, n, n, B, five axes of tiles, C).
 
     A dilated convolution is a plain one on each of the grids that its rows and columns interleave.
     """
-    first, end, padding = frames.start - margin, frames.stop + margin, [0, 0]
-    for side, whole in zip(x.shape[3:1:-1], _whole_tiles(x.shape[1:4], dilation)[:0:-1], strict=True):
-        padding += [margin * dilation, margin * dilation + whole - side]
-    padding += [max(0, -first), max(0, end - x.shape[1])]
-    x = x[:, max(0, first) : end]
-    x = (F.pad(x, padding) if any(padding) else x).unflatten(3, (-1, dilation)).unflatten(2, (-1, dilation))
+    x = x.unflatten(3, (-1, dilation)).unflatten(2, (-1, dilation))
     for axis in (1, 2, 4):
         x = x.unfold(axis, TILE + 2 * margin, TILE)
     return x.movedim((-3, -2, -1), (0, 1, 2))
