@@ -26,7 +26,7 @@ if run.study.grading_settings.weights == "random":
 # the same resamples.
 
 # %%
-page.say(*results.comparison())
+results.show_comparison()
 page.table(results.test_table(), f"{results.test_caption()} After the paper's section 3.2.")
 performance.show_backbones(results)
 

@@ -35,7 +35,7 @@ page.answer(results.finding(), results.reservation(results.headline), results.ch
 
 # %%
 results.show_test_scores("test")
-page.say(*results.comparison())
+results.show_comparison()
 if "external" in results.splits:
     results.show_test_scores("external")
 

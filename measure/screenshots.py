@@ -32,7 +32,9 @@ def main(
             )
             for name in names:
                 tab.goto((book / f"{name}.html").resolve().as_uri())
-                tab.screenshot(path=out / f"{name}-{width}-{theme}.png", full_page=True)
+                tab.screenshot(
+                    path=out / f"{name}-{width}-{theme}.png", full_page=True, animations="disabled"
+                )
                 if name == "index" and (width, theme) == VIEWS[0]:
                     tab.screenshot(path=out / "first-screen.png")
 

@@ -21,7 +21,7 @@ def show_scores(results: SegmentationResults | GradingResults) -> None:
     else:
         page.table(results.test_table(), results.test_caption())
     if len(results.models) > 1:
-        page.say(*results.comparison())
+        results.show_comparison()
 
 
 def show_cases(results: SegmentationResults | GradingResults) -> None:

@@ -24,6 +24,11 @@ def say(*sentences: str) -> None:
     _show(Markup("<p>{}</p>").format(_joined(sentences)))
 
 
+def points(sentences: list[str]) -> None:
+    """A list with a bullet for each sentence."""
+    _show(Markup("<ul>{}</ul>").format(Markup().join(map(Markup("<li>{}</li>").format, sentences))))
+
+
 def heading(text: str) -> None:
     """A heading for a part that only some runs have."""
     _show(Markup("<h3>{}</h3>").format(text))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from synovia.report import page
 from synovia.report.cohort import Cohort
 from synovia.report.style import SPLITS, counted, label, number, span, with_interval
 from synovia.report.wording import direction
@@ -86,20 +87,25 @@ class Results(ABC):
         others = [model for model in self.models if model != self.best]
         if not others:
             return ["This run has one model. Name more in the study, and they are compared here."]
-        confidence = corrected(len(others))
-        sentences = []
-        for other in others:
-            gap = self.difference(self.cases(self.best), self.cases(other), confidence)
-            sentences.append(self._verdict(other, gap, confidence))
-        sentences.append(
-            f"A difference is the {self.score} of {label(self.best)} minus the other model's, "
-            f"on {self.cohort.source}."
-        )
-        if len(others) > 1:
-            sentences.append(
-                f"The intervals are widened to allow for {len(others)} comparisons (Bonferroni)."
+        confidence, ours = corrected(len(others)), self.cases(self.best)
+        return [
+            self._verdict(other, self.difference(ours, self.cases(other), confidence), confidence)
+            for other in others
+        ]
+
+    def show_comparison(self) -> None:
+        others, verdicts = len(self.models) - 1, self.comparison()
+        if others > 1:
+            page.points(verdicts)
+        else:
+            page.say(*verdicts)
+        if others:
+            page.say(
+                f"A difference is the {self.score} of {label(self.best)} minus the other model's, "
+                f"on {self.cohort.source}.",
+                f"The intervals are widened to allow for {others} comparisons (Bonferroni)." * (others > 1),
+                self.reservation(self.headline),
             )
-        return [*sentences, self.reservation(self.headline)]
 
     def test_caption(self, split: str = "test") -> str:
         folds = len(self.run.study.folds(self.half))

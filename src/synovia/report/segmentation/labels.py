@@ -89,9 +89,6 @@ class Labels:
             return
         examples = self.run.examples("segmentation")
         whole = {case: arrays for case, arrays in examples.items() if "across_image" in arrays}
-        if not whole:
-            page.left_out("pictures in three planes", "Repeat its 'synovia run' command to add them.")
-            return
         page.figure(
             three_planes(whole),
             "After the paper's Figure 1: development volumes as the networks see them, cut in three planes "
