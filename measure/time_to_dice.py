@@ -4,6 +4,7 @@ Usage: python measure/time_to_dice.py STUDY [KEY=VALUE ...]
 as in: python measure/time_to_dice.py data/studies/hippocampus.yml segmentation.sheet=PATH/volumes.csv
 
 Both train on fold 1, through the same loop and on the same patches, and are scored on each scan's own grid.
+The patches' shifts are their only augmentation, since more does not pay in so short a training.
 Each length is a training of its own, since the rate decays to zero at its end. Validation is not timed.
 """
 
@@ -30,8 +31,7 @@ from synovia.study import load_study
 from synovia.training import Trainer
 
 TARGET = 0.90
-EPOCHS = {"best": (4, 6, 9), "dynunet": (4, 8)}
-# Shifts, which the patches give, are the DynUNet's only augmentation.
+EPOCHS = {"best": (4, 6, 8), "dynunet": (4, 6, 8)}
 DYNUNET_SETTINGS = {"optimiser": "adamw", "learning_rate": 4e-3}
 
 
@@ -48,9 +48,9 @@ def train(run: Run, name: str, epochs: int) -> tuple[float, float]:
     cases = run.cases("segmentation").query("split == 'development'").merge(run.files("segmentation"))
     training, validation = cases.query("fold != 1"), cases.query("fold == 1")
     torch.manual_seed(run.study.seed)
-    task = segmentation_task(run, settings.networks[0], training, validation)
+    task = replace(segmentation_task(run, settings.networks[0], training, validation), augment=None)
     if name == "dynunet":
-        task = replace(task, network=Windowed(dynunet(), settings.patch or settings.size), augment=None)
+        task = replace(task, network=Windowed(dynunet(), settings.patch or settings.size))
         settings = settings.model_copy(update=DYNUNET_SETTINGS)
     trainer = Trainer(replace(task, validation_set=Subset(task.validation_set, [0])), settings)
     started = time.perf_counter()

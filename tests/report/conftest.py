@@ -69,7 +69,8 @@ def _pictures(half, rng):
     if half == "grading":
         return dict.fromkeys(["grey", "doppler"], np.dstack([image] * 3)) | {"aspect": np.array(0.8)}
     mask = np.pad(np.ones((10, 16), bool), ((11, 11), (8, 8)))
-    return {"image": image, "reference": mask, "prediction": np.roll(mask, 2, 1), "aspect": np.array(0.5)}
+    frame = {"image": image, "reference": mask, "prediction": np.roll(mask, 2, 1), "aspect": np.array(0.5)}
+    return {plane + name: array for plane in ("", "across_", "above_") for name, array in frame.items()}
 
 
 def _write_model(run, half, model, peak, rng):
