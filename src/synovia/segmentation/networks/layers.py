@@ -29,7 +29,7 @@ def scale_channels(channels: int, width: float) -> int:
 
 
 def add(fresh: Tensor, other: Tensor) -> Tensor:
-    """The sum of two maps. Outside training it overwrites ``fresh``, which saves asking for new memory."""
+    """The sum of two maps. With gradients off it overwrites ``fresh``, which saves new memory."""
     return fresh + other if torch.is_grad_enabled() else fresh.add_(other)
 
 
