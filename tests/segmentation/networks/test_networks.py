@@ -76,15 +76,17 @@ def test_a_prediction_does_not_depend_on_the_rest_of_its_batch(name):
 
 @every_network
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_mixed_precision_stays_near_float32(name, dtype):
-    size = (17, 20, 18)
+def test_mixed_precision_stays_near_float32(name, dtype, monkeypatch):
+    # The CPU stands in for a GPU here. oneDNN's bfloat16 gradients over two frames hold stale memory.
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    size = (20, 40, 36)  # Any smaller, and UNETR++ has a norm over two voxels, which magnifies rounding.
     network, (volume, target) = narrow(name, size), ball(size)
     expected = segmentation_loss(network(volume), target)
     with torch.autocast("cpu", dtype):
         loss = segmentation_loss(network(volume), target)
-    loss.backward()
     assert loss.item() == pytest.approx(expected.item(), rel=0.02)
-    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+    gradients = (torch.autograd.grad(each, list(network.parameters())) for each in (loss, expected))
+    assert torch.cosine_similarity(*(torch.cat([g.flatten() for g in each]) for each in gradients), 0) > 0.98
 
 
 @every_network
