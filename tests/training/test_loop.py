@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pandas as pd
@@ -73,3 +74,19 @@ def test_mixed_precision_reaches_the_same_weights(monkeypatch, dtype):
     task = replace(line_task(0.05), loss=lambda output, target: F.mse_loss(output.float(), target))
     _, weights = Trainer(task, settings(**STEADY, patience=None)).fit(lambda _: None)
     assert weights["weight"].item() == pytest.approx(0.03, abs=2e-3)
+
+
+def test_flags_stay_on_the_host_while_the_rest_of_a_batch_goes_to_the_device(monkeypatch):
+    class Stop(Exception):
+        pass
+
+    def look(_, inputs):
+        raise Stop([each.device.type for each in inputs])
+
+    cases = TensorDataset(torch.ones(4, 1), torch.ones(4, dtype=torch.bool), torch.ones(4, 1))
+    trainer = Trainer(replace(line_task(0), training_set=cases), settings())
+    trainer.network.register_forward_pre_hook(look)
+    trainer.device = torch.device("meta")
+    monkeypatch.setattr("synovia.training.loop.mixed_precision", lambda _: nullcontext())
+    with pytest.raises(Stop, match=r"\['meta', 'cpu'\]"):
+        trainer.fit(lambda _: None)

@@ -144,7 +144,8 @@ class AttentiveGrader(Describer):
         """What each cell of a view's two pictures adds to the score: (B, 2, rows, columns)."""
         of_grey = self._read(self.grey, grey)
         of_doppler = self._read(self.doppler, doppler) if self.doppler else torch.zeros_like(of_grey)
-        return torch.stack([of_grey, of_doppler * has_doppler[:, None, None]], dim=1)
+        present = has_doppler.to(of_grey.device, non_blocking=True)
+        return torch.stack([of_grey, of_doppler * present[:, None, None]], dim=1)
 
     def standardise_like(self, cells: Tensor) -> None:
         """Take each channel's mean and spread from training ``cells`` (..., C)."""

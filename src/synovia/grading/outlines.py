@@ -36,7 +36,7 @@ def measure(outlines: Tensor, sketches: Tensor, has_doppler: Tensor) -> Tensor:
     """The ``MEASURES`` (B, 6) of soft outlines (B, h, w), in shares of the picture; NaN without Doppler."""
     area = outlines.mean(dim=(1, 2))
     brightness, share = ((outlines[:, None] * sketches).mean(dim=(2, 3)) / (area[:, None] + SPECK)).T
-    share = share.where(has_doppler, torch.nan)
+    share = share.where(has_doppler.to(share.device, non_blocking=True), torch.nan)
     thickness, width = outlines.mean(dim=1).amax(dim=1), outlines.amax(dim=1).mean(dim=1)
     # The root, since a few vessels already raise the grade.
     return torch.stack([area.sqrt(), thickness, width, brightness, share, share.sqrt()], dim=1)

@@ -145,7 +145,8 @@ class Trainer:
         yield from map(self._forward, self.validation_batches.drawn_with(self.seed))
 
     def _forward(self, batch: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        batch = [tensor.to(self.device, non_blocking=True) for tensor in batch]
+        # Flags stay on the host, where a network can branch on them without waiting for the GPU.
+        batch = [x if x.dtype == torch.bool else x.to(self.device, non_blocking=True) for x in batch]
         *inputs, target = self.task.augment(*batch) if self.task.augment and self.network.training else batch
         with mixed_precision(self.device):
             outputs = self.network(*inputs)
