@@ -1,10 +1,12 @@
 """Carry the trainings' progress from their notebooks to the terminal, with the time left."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
@@ -16,13 +18,22 @@ console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 LOG_EVERY_SECONDS = 15
 
 Job = tuple[Half, str, int]  # half, model, fold
+Item = TypeVar("Item")
+
+_job_file: ContextVar[Path | None] = ContextVar("job_file", default=None)
+
+
+class Reading(NamedTuple):
+    share: float  # that is done
+    seconds: float  # that the whole should take
+    chore: str  # what the job is doing ahead of its training; empty once it trains
 
 
 class ProgressFile:
     """Written in the notebook's kernel and read outside it, so that notebooks hold no progress bars."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, chore: str = "") -> None:
+        self.path, self.chore = path, chore
         self._first: tuple[float, float] | None = None  # a resumed training does not start from nothing
         self._written = 0.0
 
@@ -31,16 +42,37 @@ class ProgressFile:
         if not self._first:
             self._first, self._written = (now, share), now
         elif now - self._written >= 1 and share > self._first[1]:
-            self.path.write_text(f"{share} {(now - self._first[0]) / (share - self._first[1])}")
+            seconds = (now - self._first[0]) / (share - self._first[1])
+            self.path.write_text(f"{share},{seconds},{self.chore}")
             self._written = now
 
-    def read(self) -> tuple[float, float] | None:
-        """The share done and the seconds that the whole should take; None before or amid a write."""
+    def read(self) -> Reading | None:
+        """None before or amid a write."""
         try:
-            share, seconds = map(float, self.path.read_text().split())
+            share, seconds, chore = self.path.read_text().split(",")
+            return Reading(float(share), float(seconds), chore)
         except (OSError, ValueError):
             return None
-        return share, seconds
+
+
+@contextmanager
+def chores_reported_to(path: Path) -> Iterator[None]:
+    """Meanwhile, ``counted`` writes to this progress file."""
+    token = _job_file.set(path)
+    try:
+        yield
+    finally:
+        _job_file.reset(token)
+        path.unlink(missing_ok=True)
+
+
+def counted(items: Sequence[Item], chore: str) -> Iterator[Item]:
+    """Yield ``items``, and tell the job that is running, if any, how far ``chore`` has come."""
+    report = ProgressFile(path, chore) if (path := _job_file.get()) else None
+    for done, item in enumerate(items):
+        if report:
+            report(done / len(items))
+        yield item
 
 
 class StudyProgress:
@@ -79,11 +111,16 @@ class StudyProgress:
             self._tasks[job] = self._bars.add_task("starting", total=1, label=self._labels[job])
 
         states = {job: state for job, path in running.items() if (state := ProgressFile(path).read())}
-        for job, (share, seconds) in states.items():
-            self._shares_left[job], self._seconds[job[1]] = 1 - share, seconds
-        for job, (share, seconds) in states.items():
+        for job, (share, seconds, chore) in states.items():
+            if not chore:  # which is done once, and says nothing of the other folds' time
+                self._shares_left[job], self._seconds[job[1]] = 1 - share, seconds
+        for job, (share, seconds, chore) in states.items():
             own = (1 - share) * seconds
-            left = f"{_clock(own)} left, about {_clock(max(own, self._work_left() / len(running)))} in all"
+            left = f"{_clock(own)} left"
+            if chore:
+                left += f" {chore}"
+            else:
+                left += f", about {_clock(max(own, self._work_left() / len(running)))} in all"
             self._bars.update(self._tasks[job], completed=share, description=left)
             if self._bars.disable and time.monotonic() >= self._logged.get(job, 0):
                 console.print(f"{self._labels[job]}: {share:.0%}, {left}")

@@ -52,7 +52,9 @@ def _state(files: FoldFiles, epochs: int) -> tuple[State, str]:
         return "done", ""
     if is_held(files.lock):
         progress = ProgressFile(files.progress).read()
-        epoch = min(epochs, int(progress[0] * epochs) + 1) if progress else _saved_epochs(files) + 1
+        if progress and progress.chore:
+            return "running", f"{progress.chore}, {progress.share:.0%}"
+        epoch = min(epochs, int(progress.share * epochs) + 1) if progress else _saved_epochs(files) + 1
         worker = files.worker.read_text("utf-8") if files.worker.exists() else "starting"
         return "running", f"epoch {epoch} of {epochs}, {worker}"
     if files.failure.exists():

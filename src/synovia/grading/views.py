@@ -15,6 +15,7 @@ from synovia.grading.metadata import encode_metadata
 from synovia.grading.preparation import INPUTS
 from synovia.locks import waiting_for
 from synovia.outputs import atomic
+from synovia.progress import counted
 from synovia.runs import Run
 from synovia.variants import Variant
 
@@ -87,9 +88,9 @@ class CellViews(Views):
         self.folder = run.cache / f"cells-{describer.cells_digest()}{'-lesion' * ('lesion' in self.names)}"
         self.folder.mkdir(exist_ok=True)
         with waiting_for(self.folder / "filling.lock", "describing the pictures"):
-            for key in self.keys:
-                if not self._file(key).exists():
-                    self._describe(describer, key)
+            missing = [key for key in dict.fromkeys(self.keys) if not self._file(key).exists()]
+            for key in counted(missing, "describing the pictures"):
+                self._describe(describer, key)
 
     def _describe(self, describer: Describer, key: str) -> None:
         arrays = dict(zip(self.names, super()._load(key), strict=True))

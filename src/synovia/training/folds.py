@@ -18,7 +18,7 @@ from synovia.environment import describe_environment
 from synovia.errors import InputError, suggest
 from synovia.locks import waiting_for
 from synovia.outputs import PARTIAL, atomic, remove_leftovers
-from synovia.progress import ProgressFile, console
+from synovia.progress import ProgressFile, chores_reported_to, console
 from synovia.resources import explaining_exhaustion
 from synovia.runs import FoldFiles, Run, write_table
 from synovia.settings import Half, Training
@@ -90,7 +90,8 @@ def _train_within_memory(
 
     def attempt(shortage: str | None) -> None:
         torch.manual_seed(seed)
-        task = build()
+        with chores_reported_to(files.progress):
+            task = build()
         if shortage:
             if not recompute_activations(task.network):
                 raise torch.OutOfMemoryError(shortage)
