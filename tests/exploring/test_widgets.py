@@ -51,3 +51,14 @@ def test_a_run_without_scans_still_has_curves_and_scores(make_run, tmp_path):
         assert len(cases(explorer)) == 18
         assert "There is no picture" in explorer.caption.value
         assert "&lt;b&gt;Clinic" in explorer.caption.value
+        assert "is missing." in explorer.caption.value
+        assert "Errno" not in explorer.caption.value
+
+
+def test_a_views_caption_says_which_grade_is_whose(make_run, tmp_path):
+    run = make_run(tmp_path, "segmentation=null")
+    explorer = FoldExplorer(run)
+    view = run.test("grading").set_index("case").loc[explorer.case.value]
+    assert f"predicted {view['predicted']}, reference {view['grade']}" in explorer.caption.value
+    assert f"probabilities of grades 0 to 3: {view['p0']:.0%}, " in explorer.caption.value
+    assert "no evidence about patients" in explorer.caption.value

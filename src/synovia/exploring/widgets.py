@@ -11,6 +11,7 @@ from synovia.errors import InputError
 from synovia.exploring.drawings import frame_figure, png, view_figure
 from synovia.grading.metrics import PROBABILITIES
 from synovia.report import figures
+from synovia.report.cohort import Cohort
 from synovia.report.explorer.scores import SCORE_NAMES, SETS, chosen_rows, fold_names, ranked_scores
 from synovia.report.style import HALF_TITLES, label, number
 from synovia.runs import Run
@@ -27,6 +28,8 @@ class FoldExplorer(widgets.VBox):
         run.require(run.study.halves[0])
         self._run = run
         self._scores = {half: ranked_scores(run, half) for half in run.study.halves}
+        cohorts = [Cohort(run, half) for half in run.study.halves]
+        self._credits = {cohort.half: f"{cohort.credit} {cohort.caveat()}".strip() for cohort in cohorts}
         self._segmenters = lru_cache(1)(partial(FoldSegmenters, run))
         self._read_case = lru_cache(1)(partial(UprightCase, run))
         self._is_updating = False
@@ -35,7 +38,7 @@ class FoldExplorer(widgets.VBox):
         self.model = widgets.Dropdown(description="Model")
         self.fold = widgets.Dropdown(description="Fold")
         self.split = widgets.Dropdown(description="Cases")
-        self.case = widgets.Select(rows=16, layout={"width": "16em"})
+        self.case = widgets.Select(rows=16, layout={"width": "19em", "max_width": "98%"})
         self.frame = widgets.IntSlider(description="Frame", min=1, layout={"width": "95%"})
         self.curves, self.picture = (widgets.Image(layout={"object_fit": "contain"}) for _ in range(2))
         self.caption = widgets.HTML()
@@ -43,6 +46,8 @@ class FoldExplorer(widgets.VBox):
         ranking = widgets.VBox([widgets.Label("Worst first"), self.case])
         viewer = widgets.VBox([self.caption, self.picture, self.frame], layout={"max_width": "40em"})
         menus = widgets.HBox([self.half, self.model, self.fold, self.split], layout=wrapping)
+        for menu in menus.children:
+            menu.layout.max_width = "98%"  # on a phone, a long name would push its arrow out of sight
         self.curves.layout.max_width = "60em"
         super().__init__([menus, self.curves, widgets.HBox([ranking, viewer], layout=wrapping)])
 
@@ -89,9 +94,10 @@ class FoldExplorer(widgets.VBox):
 
     def _show_case(self) -> None:
         half, row = self.half.value, self._rows.loc[self.case.value]
-        lines = [f"Data: {self._run.source(half)}."]
+        lines = [self._credits[half]]
         if half == "grading":
-            lines.append(f"Grades 0 to 3: {', '.join(f'{share:.0%}' for share in row[PROBABILITIES])}.")
+            shares = ", ".join(f"{share:.0%}" for share in row[PROBABILITIES])
+            lines.insert(0, f"The model's probabilities of grades 0 to 3: {shares}.")
         self._sweep: dict[str, np.ndarray] = {}
         self.picture.value = b""
         try:
@@ -99,6 +105,8 @@ class FoldExplorer(widgets.VBox):
                 self.picture.value = png(view_figure(self._run, row))
             else:
                 self._open_sweep(row)
+        except FileNotFoundError as error:
+            lines += [NO_PICTURE, f"{error.filename} is missing."]
         except (OSError, InputError) as error:
             lines += [NO_PICTURE, str(error)]
         self.picture.layout.display = None if self._sweep or self.picture.value else "none"
@@ -125,7 +133,7 @@ class FoldExplorer(widgets.VBox):
 
     def _result(self, row: pd.Series) -> str:
         if self.half.value == "grading":
-            return f"grade {row['predicted']} for {row['grade']}"
+            return f"predicted {row['predicted']}, reference {row['grade']}"
         return f"Dice {number(row['score'])}"
 
 
