@@ -30,7 +30,13 @@ explorer.show()
 #
 # A case that every model fails
 # : Look at the scan and its reference label before you blame the models.
-#
+
+# %% [markdown] tags=["segmentation"]
+# A training loss far above the validation loss
+# : This is no fault in DAF3D or a SwinDAF3D. Their training loss is summed over nine outputs, and their
+#   validation loss is that of the final one.
+
+# %% [markdown]
 # *All folds* averages the folds' predictions for a held-out case, as the headline does. A validation case is
 # only ever shown with the one fold that did not train on it, and its score is a little optimistic if
 # those cases chose the epoch.

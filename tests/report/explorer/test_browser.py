@@ -116,3 +116,20 @@ def test_a_bare_study_of_users_scans_gets_curves_and_scores(visit, make_explored
     assert AWKWARD in tab.inner_text("[data-part=credit]")
     assert "show_scans: true" in tab.inner_text("body")
     assert "data:image" not in tab.content()
+
+
+@pytest.mark.parametrize("width", [800, 340])
+def test_a_views_probabilities_share_one_scale(visit, make_run, tmp_path, width):
+    tab = visit(make_run(tmp_path / "run", "segmentation=null"))
+    tab.set_viewport_size({"width": width, "height": 1200})
+    tab.add_style_tag(content=".explorer-grades { font-family: monospace }")  # wide on any machine
+    bars = [bar.bounding_box() for bar in tab.locator(".explorer-grades .explorer-bar").all()]
+    assert len(bars) == 4
+    assert len({(bar["x"], bar["width"]) for bar in bars}) == 1
+
+
+def test_a_view_without_a_scale_says_so(visit, make_run, tmp_path):
+    tab = visit(make_run(tmp_path / "run", "segmentation=null"))
+    choose(tab, set="Validation")
+    assert "no scale is known" in tab.inner_text(".explorer-picture")
+    assert tab.locator(".explorer-scale").count() == 0

@@ -197,7 +197,8 @@ function showView(picture) {
     const kind = ["Grey-scale", "Power Doppler"][index];
     const image = svg("image", { href, width: 1, height: 1, preserveAspectRatio: "none" });
     const scale = index === 0 ? scaleBar(picture.widthMm) : ""; // only the grey picture's is known
-    return panel(picture, kind, "0 0 1 1", [image], html("span", { class: "explorer-kind" }, kind), scale);
+    const name = index === 0 && !scale ? `${kind}; no scale is known` : kind;
+    return panel(picture, kind, "0 0 1 1", [image], html("span", { class: "explorer-kind" }, name), scale);
   });
   find(".explorer-picture").replaceChildren(...panels);
 }
