@@ -79,4 +79,4 @@ shown = [cohort for cohort in cohorts if run.shows_scans(cohort.half)]
 for cohort in shown:
     cohort.show_examples()
 if len(shown) < len(cohorts):
-    page.scans_withheld()
+    page.scans_withheld(run)

@@ -22,7 +22,8 @@ page.answer(
 # ## How does each model score?
 #
 # Nothing was trained again, and the starred model was chosen before this cohort was seen. Scores and
-# intervals are made as in the book of the original run, which explains them.
+# intervals are made as in the book of the original run, which explains them. To see whether a model holds,
+# set its score here beside its test score in that book.
 
 # %%
 evaluation.show_scores(results)
@@ -37,4 +38,4 @@ evaluation.show_cases(results)
 # ## Who is in the cohort?
 
 # %%
-page.table(cohort.trait_table(), f"{cohort.size(cohort.cases)}. {cohort.credit}")
+evaluation.show_cohort(cohort)

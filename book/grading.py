@@ -148,5 +148,5 @@ if own_head := protocol.head(run):
 # ## How was this run made?
 
 # %%
-page.table(provenance.settings_table(run, "grading"), "The settings, as a study file names them.")
+page.table(provenance.settings_table(run, "grading"), "The grading settings, as a study file names them.")
 page.say(provenance.machine(run, "grading"))

@@ -10,7 +10,6 @@
 # %%
 from synovia.report import first_page, gathered, page
 from synovia.report.book import shown_run
-from synovia.report.evaluation import trained_elsewhere
 from synovia.report.grading.results import GradingResults
 from synovia.report.segmentation.results import SegmentationResults
 
@@ -26,7 +25,7 @@ gathered.show_answers(first_page.FINDINGS)
 
 # %%
 for results in halves:
-    page.say(results.cohort.origin(), results.cohort.labels(), trained_elsewhere(run))
+    page.say(results.cohort.origin(), results.cohort.labels())
 
 # %% [markdown]
 # ## What is this book?

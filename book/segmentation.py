@@ -102,5 +102,7 @@ page.table(
 # ## How was this run made?
 
 # %%
-page.table(provenance.settings_table(run, "segmentation"), "The settings, as a study file names them.")
+page.table(
+    provenance.settings_table(run, "segmentation"), "The segmentation settings, as a study file names them."
+)
 page.say(provenance.machine(run, "segmentation"))

@@ -183,6 +183,25 @@ def test_every_page_works_in_a_browser_with_no_network(phantom_book, browser):
     assert faults == []
 
 
+@pytest.mark.parametrize(("word", "chapter"), [("wrist", "cohort"), ("kappa", "grading")])
+def test_search_finds_a_tables_word_and_a_greek_letter_with_no_server(phantom_book, browser, word, chapter):
+    faults = []
+    with browser.new_context(offline=True) as context:
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        tab.goto(f"{(phantom_book / 'search.html').as_uri()}?q={word}")
+        tab.get_by_text("Search finished").wait_for()
+        tab.locator(f'ul.search a[href^="{chapter}.html"]').first.click()
+        tab.wait_for_url(f"**/{chapter}.html*")
+    assert faults == []
+
+
+def test_no_two_downloads_have_the_same_caption(phantom_book):
+    captions = re.findall(r"</a> <span>(.*?)</span>", pages(phantom_book)["downloads"])
+    assert len(set(captions)) == len(captions) == len(list((phantom_book / "downloads").iterdir())) / 2
+
+
 def test_chapters_that_a_run_has_nothing_for_are_gone(users_book):
     segmentation = {path.stem for path in (PROJECT / "book").glob("segmentation*.py")}
     shared = {

@@ -62,3 +62,13 @@ def test_a_scale_bar_is_as_long_as_it_says(width_mm, length):
 
 def test_an_unknown_spacing_has_no_scale_bar():
     assert not figures.scans({"S001": {"image": np.eye(4), "width_mm": np.array(np.nan)}}).axes[0].lines
+
+
+@pytest.mark.parametrize("width_mm", [38.0, np.nan])
+def test_a_view_has_a_scale_bar_or_its_caption_says_why_not(tmp_path, make_run, shown, width_mm):
+    run = make_run(tmp_path, "segmentation=null")
+    views = {case: view | {"width_mm": np.array(width_mm)} for case, view in run.examples("grading").items()}
+    write_groups(views, run.examples_file("grading"))
+    Cohort(run, "grading").show_examples()
+    assert shown[0].count("<!-- 5 mm -->") == (len(views) if width_mm > 0 else 0)
+    assert ("There is no scale bar" in shown[0]) == np.isnan(width_mm)

@@ -152,6 +152,7 @@ class Cohort:
                 if kind in pictures
             }
             caption = "Each view's pictures, at the resolution that the model takes in."
+        caption = f"{caption} {figures.missing_scale(panels)}".strip()
         page.figure(figures.scans(panels), f"{self.title}. {caption} {self.credit}")
 
     def _values(self, column: str) -> pd.Series:
@@ -168,6 +169,8 @@ class Cohort:
             **{SPLITS[split]: units[units["split"] == split] for split in ("test", "external")},
         }
         parts = {name: part for name, part in parts.items() if len(part)}
+        if self.run.trained_on:  # every case is a test case
+            del parts["Overall"]
         rows = []
         for column, values in traits.items():
             columns = [values[part.index] for part in parts.values()]

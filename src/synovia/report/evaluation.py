@@ -1,6 +1,7 @@
 """The chapter of ``synovia evaluate``: trained models on a cohort that is new to them."""
 
 from synovia.report import page
+from synovia.report.cohort import Cohort
 from synovia.report.grading import performance
 from synovia.report.grading.results import GradingResults
 from synovia.report.segmentation.results import SegmentationResults
@@ -12,7 +13,10 @@ def trained_elsewhere(run: Run) -> str:
     if not run.trained_on:
         return ""
     source = PHANTOMS if run.trained_on == PHANTOMS else f"“{run.trained_on}”"
-    return f"The models were trained and chosen on {source}. Every case here is a test case."
+    origin = f"The models were trained and chosen on {source}. Every case here is a test case."
+    if run.trained_on == PHANTOMS and run.source(run.study.halves[0]) != PHANTOMS:
+        return f"{origin} A model that was trained on phantoms is not fit for real scans."
+    return origin
 
 
 def show_scores(results: SegmentationResults | GradingResults) -> None:
@@ -35,3 +39,12 @@ def show_cases(results: SegmentationResults | GradingResults) -> None:
         performance.show_roc(results)
         page.say(performance.calibration(results))
         performance.show_calibration(results)
+
+
+def show_cohort(cohort: Cohort) -> None:
+    size, patients = cohort.size(cohort.cases), cohort.patient_table()
+    if patients.empty:
+        page.left_out("patients' traits", "Add age, sex or diagnosis to the sheet.")
+    else:
+        page.table(patients, f"The new cohort, by patient: {size}. {cohort.credit}")
+    page.table(cohort.trait_table(), f"The new cohort, by {cohort.noun}: {size}. {cohort.credit}")

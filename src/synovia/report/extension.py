@@ -14,6 +14,7 @@ from sphinx.config import Config
 from sphinx.writers.html5 import HTML5Translator
 
 from synovia.errors import InputError, JobError
+from synovia.report import search
 from synovia.report.book import shown_run
 from synovia.report.chapters import run_chapters
 from synovia.runs import PHANTOMS, Run
@@ -28,6 +29,8 @@ UNFINISHED_CHAPTERS = {"cohort", "phantoms", "downloads", "glossary"}  # none of
 
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", _start_build, priority=950)  # the table of contents is read at 900
+    app.connect("config-inited", search.list_titles_only)
+    app.connect("doctree-resolved", search.make_findable)
     app.connect("build-finished", _drop_source_maps)
     app.add_html_math_renderer("mathml", (_write_formula, None), (_write_formula, None))
 

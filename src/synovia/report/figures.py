@@ -149,6 +149,13 @@ def _draw_scale_bar(axes: Axes, width_mm: float) -> None:
     ).set(size=7, bbox=plate, in_layout=False)
 
 
+def missing_scale(panels: Mapping[str, Arrays]) -> str:
+    """Why there is no scale bar, if none of ``scans``' panels has one."""
+    if any(panel.get("width_mm", np.nan) > 0 for panel in panels.values()):
+        return ""
+    return "There is no scale bar, since the files do not give the size of a pixel."
+
+
 def placement(arrays: Arrays, prefix: str = "") -> dict[str, np.ndarray]:
     """What a panel needs for its proportions and its scale bar, as far as ``arrays`` has it."""
     return {name: arrays[prefix + name] for name in ("aspect", "width_mm") if prefix + name in arrays}

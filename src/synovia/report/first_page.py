@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 
 from synovia.report import figures, page
+from synovia.report.evaluation import trained_elsewhere
 from synovia.report.results import Results
 from synovia.report.segmentation.results import SegmentationResults
 from synovia.report.style import colour, label, number
@@ -18,12 +19,18 @@ Panels = dict[str, figures.Arrays]
 
 def show_headlines(halves: list[Results]) -> None:
     for results in halves:
+        sentences = [
+            results.finding(),
+            results.reservation(results.headline),
+            trained_elsewhere(results.run),
+            results.cohort.caveat(),
+        ]
         page.card(
             title=results.cohort.title,
             link="evaluation.html" if results.run.trained_on else f"{results.half}.html",
             value=number(results.headline.value),
             meaning=f"{results.score} on {results.cohort.source}",
-            text=f"{results.finding()} {results.reservation(results.headline)} {results.cohort.caveat()}",
+            text=" ".join(filter(None, sentences)),
         )
 
 
@@ -37,7 +44,7 @@ def show_picture(halves: list[Results]) -> None:
         credits = dict.fromkeys(results.cohort.credit for results in halves)
         page.figure(_scores(halves), f"Each model's test score, with its 95% interval. {' '.join(credits)}")
     if len(shown) < len(halves):
-        page.scans_withheld()
+        page.scans_withheld(halves[0].run)
 
 
 def _outlines(results: SegmentationResults) -> tuple[Panels, str]:

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from synovia.report import contents, exports
 from synovia.report.contents import Exhibit
 from synovia.report.figures import INK
+from synovia.runs import Run
 
 QUOTED = "Quoted from the paper"
 UNBROKEN = 26  # characters: a score with its interval stays on one line
@@ -73,15 +74,16 @@ def downloads(exhibit: Exhibit) -> Markup:
     return Markup('<span class="downloads">{}</span>').format(Markup(" ").join(links))
 
 
-def scans_withheld() -> None:
-    """The line that stands where pictures of users' scans would."""
-    _show(
-        Markup(
-            '<p class="withheld">Scans are not shown, since names can be burnt into their pixels; '
-            "<code>show_scans: true</code> in the study, or given with <code>--set</code>, "
-            "turns them on.</p>"
-        )
+def scans_withheld(run: Run) -> None:
+    """The line that stands where pictures of users' scans would. An evaluation ignores the study's choice."""
+    remedy = Markup(
+        "repeat <code>synovia evaluate</code> with <code>--set show_scans=true</code> and a new "
+        "<code>--out</code>"
+        if run.trained_on
+        else "put <code>show_scans: true</code> in the study, or add <code>--set show_scans=true</code>"
     )
+    reason = "Scans are not shown, since names can be burnt into their pixels."
+    _show(Markup('<p class="withheld">{} To show them, {}.</p>').format(reason, remedy))
 
 
 def left_out(analysis: str, remedy: str) -> None:

@@ -1,5 +1,7 @@
 """Planted effects are found, in the right direction, and nothing else is."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,6 +90,19 @@ def test_a_failing_subgroup_is_found_under_either_spelling(grading_run, shown):
     subgroups.show("joint")
     assert "is higher for “Knee” than for “MCP”" in shown[0]
     assert "48 views, 24 patients" in shown[1]
+
+
+def test_the_lead_on_subgroups_names_what_could_not_be_compared(grading_run):
+    run = grading_run(traits={"plane": ["long", "short"]})
+    assert (
+        "too few data to compare by joint, vendor or frequency" in Subgroups(GradingResults(run)).finding()[0]
+    )
+
+
+def test_the_roc_caption_accounts_for_a_missing_interval(tmp_path, make_run, shown):
+    performance.show_roc(GradingResults(make_run(tmp_path, "segmentation=null", test_patients=4)))
+    assert re.search(r"Grade 0: [\d.]+ -->", shown[0])
+    assert "too few patients have the grade" in shown[0]
 
 
 def test_the_drop_is_test_minus_external(grading_run, shown):

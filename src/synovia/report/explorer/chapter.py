@@ -46,7 +46,7 @@ class Explorer:
         data = htmlsafe_json_dumps({"halves": halves, "colours": OUTLINE_COLOURS}, separators=(",", ":"))
         page.embed(parts.pop("html").format(data=data, **parts))
         if not all(map(self.run.shows_scans, self.scores)):
-            page.scans_withheld()
+            page.scans_withheld(self.run)
         if self._lacks_frames():
             page.left_out(
                 "saved frames to scroll through",

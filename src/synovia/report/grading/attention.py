@@ -76,7 +76,7 @@ class Attention:
             page.left_out("attention maps", "The run's folder lacks them.")
             return
         if not self.run.shows_scans("grading"):
-            page.scans_withheld()
+            page.scans_withheld(self.run)
             return
         grades = self.cohort.cases.set_index("case")["grade"]
         predicted = self.run.test("grading").set_index(["model", "case"])["predicted"]

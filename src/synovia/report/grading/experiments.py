@@ -241,8 +241,9 @@ class Experiments:
         weights = (
             "fold 1's weights" if folds == 1 or self.settings.experiment_folds == "first" else "all folds"
         )
+        compared = listed(f"“{_arm_name(experiment, arm)}”" for arm in arms)
         subject = (
-            f"{label(self.settings.backbones[0])} with {weights}, on the test set "
+            f"{compared}: {label(self.settings.backbones[0])} with {weights}, on the test set "
             f"({self.cohort.size(tested[arms[0]])})."
         )
         quotes = " A quoted row is the paper's Swin-T for the arm above." * (len(rows) > len(arms))

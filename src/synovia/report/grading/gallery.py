@@ -22,7 +22,7 @@ def show_representative(results: GradingResults, panel: str) -> None:
 
 def _show(results: GradingResults, text: str, panel: str, *, correct: bool) -> None:
     if not results.run.shows_scans("grading"):
-        page.scans_withheld()
+        page.scans_withheld(results.run)
         return
     gallery, cases = results.run.pictures("grading", "gallery"), results.cases(results.best).set_index("case")
     wanted = cases[(cases["grade"] == cases["predicted"]) == correct]

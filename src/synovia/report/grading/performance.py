@@ -73,7 +73,10 @@ def recall_table(sets: Mapping[str, pd.DataFrame], heading: str) -> pd.DataFrame
 
 
 def show_roc(results: GradingResults) -> None:
-    text = f"{label(results.best)} on {_sizes(results)}: each grade against the rest, with 95% intervals."
+    text = (
+        f"{label(results.best)} on {_sizes(results)}: each grade against the rest. An AUC has its 95% "
+        "interval, unless it is perfect or too few patients have the grade."
+    )
     page.figure(charts.roc_curves(results.held_out(results.best)), results.caption(text, "Figure 1b"))
 
 
@@ -148,7 +151,8 @@ def show_folds(results: GradingResults) -> None:
         )
     folds = results.cohort.cases.query("fold > 0").groupby("fold")
     sizes = "; ".join(f"fold {fold}, {results.cohort.size(cases)}" for fold, cases in folds)
-    text = f"Left: {sizes}. Right: {results.cohort.size(results.cases(results.best))}. {charts.KEY}"
+    test_size = results.cohort.size(results.cases(results.best))
+    text = f"The models, fold by fold. Left: {sizes}. Right: {test_size}. {charts.KEY}"
     colours = {label(model): colour(model) for model in results.models}
     page.figure(charts.intervals(points, colours), results.caption(text, "five-fold check in section 2.4"))
 

@@ -35,7 +35,7 @@ def summary(run: Run) -> tuple[str, ...]:
 def show_examples(run: Run) -> None:
     pairs = run.pictures("grading", "cleaning")
     if not run.shows_scans("grading"):
-        page.scans_withheld()
+        page.scans_withheld(run)
     elif not pairs:
         page.left_out("pictures from before their preparation", "The run's folder lacks them.")
     else:

@@ -73,7 +73,8 @@ class Subgroups:
                 f"On {source}, no difference in the scores of {model} is shown by {listed(alike, 'or')}."
             ]
         if untold:
-            sentences.append(f"There are too few data to compare by {listed(untold, 'or')}.")
+            # Part of the lead, which the first page repeats alone.
+            sentences[0] += f" There are too few data to compare by {listed(untold, 'or')}."
         return [*sentences, "A difference that is not shown may still be there.", self.cohort.caveat()]
 
     def whose_views(self) -> str:
@@ -170,7 +171,7 @@ class Subgroups:
             text += f" Not listed: {counted(len(pairs) - len(shown), 'more pair')} with no difference shown."
         page.table(
             tables.table(rows, "Pair", "Set", *(SCORES[score] for score in TESTED), "Differs?"),
-            self.results.caption(f"Pairwise differences. {text}", "section 3.5"),
+            self.results.caption(f"Pairwise differences by {TRAITS[trait]}. {text}", "section 3.5"),
         )
 
     def _show_models_by_joint(self) -> None:
@@ -201,8 +202,11 @@ class Subgroups:
             for place, (joint, cases) in enumerate(joints.items(), start=1)
         ]
         across = ceil(len(counts) / ceil(len(counts) / 3))
-        text = f"Test views by their reference grade and the grade from {label(self.results.best)}."
         for start in range(0, len(counts), across):
+            text = (
+                f"Test views of {listed(list(joints)[start : start + across])}, by their reference grade "
+                f"and the grade from {label(self.results.best)}."
+            )
             figure = figures.confusion_matrices(
                 dict(counts[start : start + across]), colour(self.results.best)
             )
@@ -235,4 +239,5 @@ def _show_quoted(trait: str) -> None:
         scores = [score for score in SCORES if score in paper]
         rows = [[value, *tables.quoted_cells(row, scores)] for value, row in paper.iterrows()]
         table = tables.table(rows, TRAITS[trait].capitalize(), *(SCORES[score] for score in scores))
-        page.table(tables.quoted_table(table), f"The paper's own subgroups, {paper['source'].iloc[0]}.")
+        caption = f"The paper's own subgroups by {TRAITS[trait]}, {paper['source'].iloc[0]}."
+        page.table(tables.quoted_table(table), caption)

@@ -85,7 +85,7 @@ class Labels:
 
     def show_volumes(self) -> None:
         if not self.run.shows_scans("segmentation"):
-            page.scans_withheld()
+            page.scans_withheld(self.run)
             return
         examples = self.run.examples("segmentation")
         whole = {case: arrays for case, arrays in examples.items() if "across_image" in arrays}
@@ -104,7 +104,7 @@ class Labels:
                 "phantoms.volumes.outlined_every.",
             )
         elif not self.run.shows_scans("segmentation"):
-            page.scans_withheld()
+            page.scans_withheld(self.run)
         else:
             page.figure(
                 sparse_and_dense(self.run.pictures("segmentation", "densifying")),

@@ -114,7 +114,7 @@ class Networks:
         if not groups:
             page.left_out("feature maps", "They need daf3d or swindaf3d among the study's networks.")
         elif not self.run.shows_scans("segmentation"):
-            page.scans_withheld()
+            page.scans_withheld(self.run)
         else:
             credit = Cohort(self.run, "segmentation").credit
             for model, maps in groups.items():

@@ -119,7 +119,7 @@ class SegmentationResults(Results):
 
     def show_all_outlines(self) -> None:
         if not self.run.shows_scans(self.half):
-            page.scans_withheld()
+            page.scans_withheld(self.run)
             return
         page.figure(
             charts.outline_grid({model: self.outlines(model) for model in self.models}),
