@@ -13,9 +13,9 @@ doubt.show_answer()
 # ## Does 80% mean 80%?
 #
 # A network is often surer than it has a right to be. *Calibration* softens or sharpens its probabilities
-# by one number, learnt from development patients whom each fold had not trained on. It then allows for how
-# common each grade is. No grade changes. On the diagonal, a probability can be taken at its word. The folds'
-# average is right more often than the single folds that set the number, so it tends to lie above.
+# by one number, learnt from development patients whom each fold had not trained on. It also corrects any
+# habit of favouring a grade. No grade changes. On the diagonal, a probability can be taken at its word. The
+# folds' average is right more often than the single folds that set the number, so it tends to lie above.
 
 # %%
 doubt.show_reliability()

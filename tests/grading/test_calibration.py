@@ -8,7 +8,7 @@ from synovia.grading.calibration import (
     calibrate,
     conformal_limit,
     fewest_patients,
-    fit_temperature,
+    fit_scaling,
     grade_ranges,
     patient_shares,
 )
@@ -29,17 +29,28 @@ def test_many_views_do_not_make_up_for_too_few_patients(coverage, fewest):
     assert (limit(fewest - 1), limit(fewest), fewest_patients(coverage)) == (np.inf, 0, fewest)
 
 
-def test_a_planted_temperature_is_found():
+def test_a_planted_temperature_and_biases_are_found():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 1.5, (3000, 4))
     grades = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    assert fit_temperature(softmax(3 * logits, axis=1), grades, np.ones(3000)) == pytest.approx(3, rel=0.07)
+    planted = np.array([1, 0, -0.25, -0.75])
+    temperature, biases = fit_scaling(softmax(3 * (logits - planted), axis=1), grades, np.ones(3000))
+    assert temperature == pytest.approx(3, rel=0.07)
+    assert biases == pytest.approx(planted, abs=0.15)
+
+
+def test_probabilities_that_are_right_stay_so_though_one_grade_is_rare():
+    rng = np.random.default_rng(0)
+    logits = rng.normal([2, 1, 0, -1.5], 1.5, (3000, 4))
+    grades, right = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1), softmax(logits, axis=1)
+    calibrated = calibrate(right[None], *fit_scaling(right, grades, np.ones(3000)))
+    assert calibrated == pytest.approx(right, abs=0.06)
 
 
 def test_two_right_answers_do_not_teach_certainty():
     probabilities = np.tile([0.4, 0.2, 0.2, 0.2], (2, 1))
-    temperature = fit_temperature(probabilities, np.zeros(2, int), np.ones(2))
-    assert 0.4 < calibrate(probabilities[None], temperature).max() < 0.8
+    scaling = fit_scaling(probabilities, np.zeros(2, int), np.ones(2))
+    assert 0.4 < calibrate(probabilities[None], *scaling).max() < 0.8
 
 
 def test_a_range_bridges_an_unlikely_grade_between_likely_ones():
@@ -54,7 +65,7 @@ def test_the_likeliest_grade_stays_and_a_range_holds_the_predicted_one(
 ):
     rng = np.random.default_rng(seed)
     by_fold = softmax(rng.normal(0, scale, (folds, 20, 4)), axis=2).astype(np.float32)
-    calibrated, predicted = calibrate(by_fold, temperature), rng.integers(4, size=20)
+    calibrated, predicted = calibrate(by_fold, temperature, rng.normal(size=4)), rng.integers(4, size=20)
     assert calibrated.sum(axis=1) == pytest.approx(1)
     assert calibrated.argmax(axis=1).tolist() == by_fold.mean(axis=0).argmax(axis=1).tolist()
     low, high = grade_ranges(calibrated, predicted, limit)

@@ -5,8 +5,8 @@ Each patient counts once, however many views they have, since those views resemb
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
-from scipy.special import softmax
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 
 from synovia.grading.metrics import GRADES, PROBABILITIES
 
@@ -39,35 +39,33 @@ def fewest_patients(coverage: float) -> int:
     return int(np.ceil(coverage / (1 - coverage) - 1e-9))
 
 
-def fit_temperature(probabilities: np.ndarray, grades: np.ndarray, shares: np.ndarray) -> float:
-    """The divisor of the logits that best explains ``grades`` (views,) from ``probabilities`` (views, 4).
+def fit_scaling(
+    probabilities: np.ndarray, grades: np.ndarray, shares: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The temperature and biases (4,) that best explain ``grades`` (views,) by ``probabilities`` (views, 4).
 
-    Its logarithm has a standard normal prior, or a few views that are all right would teach certainty.
+    This is bias-corrected temperature scaling (Alexandari et al. 2020). The biases and the temperature's
+    logarithm have standard normal priors, or a few views that are all right would teach certainty.
     """
+    logits = _logits(probabilities)
 
-    def cost(log_temperature: float) -> float:
-        given = calibrate(probabilities[None], np.exp(log_temperature))[np.arange(len(grades)), grades]
-        return log_temperature**2 / 2 - shares @ np.log(given.clip(np.finfo(float).tiny))
+    def cost(values: np.ndarray) -> float:
+        scaled = log_softmax(logits / np.exp(values[0]) + values[1:], axis=1)
+        return values @ values / 2 - shares @ scaled[range(len(grades)), grades]
 
-    return float(np.exp(minimize_scalar(cost, bounds=(-3, 5), method="bounded").x))
-
-
-def grade_prevalence(grades: np.ndarray) -> np.ndarray:
-    """Each grade's share (4,) of ``grades`` (views,), with one more of each, so that none is ruled out."""
-    return (np.bincount(grades, minlength=len(GRADES)) + 1) / (len(grades) + len(GRADES))
+    best = minimize(cost, np.zeros(1 + len(GRADES))).x
+    return float(np.exp(best[0])), best[1:]
 
 
-def calibrate(by_fold: np.ndarray, temperature: float, prevalence: ArrayLike = 1) -> np.ndarray:
+def calibrate(by_fold: np.ndarray, temperature: float, biases: ArrayLike = 0) -> np.ndarray:
     """Map the folds' probabilities (folds, views, 4) to (views, 4), with the same likeliest grade.
 
-    Class weights teach a network that all grades are equally common, which their ``prevalence`` (4,) undoes.
-    The temperature is learnt on single folds, so each fold gets it before they are averaged. Their plain
-    average is softer already, and would be corrected twice. Where another grade then takes the lead,
-    just enough of the plain average is mixed in to give it back.
+    The scaling is learnt on single folds, so it goes on their mean logits. Their plain average is softer
+    already, and would be corrected twice. Where another grade then takes the lead, just enough of the
+    plain average is mixed in to give it back.
     """
-    logits = np.log(by_fold.astype(float).clip(SMALLEST_PROBABILITY))
     plain = by_fold.mean(axis=0)
-    scaled = softmax(logits / temperature + np.log(prevalence), axis=2).mean(axis=0)
+    scaled = softmax(_logits(by_fold).mean(axis=0) / temperature + biases, axis=1)
     likeliest = plain.argmax(axis=1, keepdims=True)
     lag = (scaled - np.take_along_axis(scaled, likeliest, axis=1)).clip(0)
     lead = plain.max(axis=1, keepdims=True) - plain
@@ -91,3 +89,7 @@ def grade_ranges(probabilities: np.ndarray, predicted: np.ndarray, limit: float)
     """The lowest and the highest grade (2, views) whose ``remoteness`` is within ``limit``."""
     inside = remoteness(probabilities, predicted) <= limit
     return np.stack([inside.argmax(axis=1), GRADES[-1] - inside[:, ::-1].argmax(axis=1)])
+
+
+def _logits(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities.astype(float).clip(SMALLEST_PROBABILITY))

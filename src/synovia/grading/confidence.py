@@ -35,13 +35,12 @@ class Confidence:
         for checkpoint, rows in validation.groupby("checkpoint"):
             probabilities, grades = rows[PROBABILITIES].to_numpy(), rows["grade"].to_numpy()
             shares = patient_shares(rows["patient"])
-            temperature = calibration.fit_temperature(probabilities, grades, shares)
+            temperature, biases = calibration.fit_scaling(probabilities, grades, shares)
             even = calibration.calibrate(probabilities[None], temperature)
             scores = calibration.remoteness(even, rows["predicted"].to_numpy())[range(len(rows)), grades]
             tensors[f"{checkpoint}_scores"] = np.stack([scores, shares])[:, scores.argsort()]
             if checkpoint == "best":
-                tensors["temperature"] = np.array([temperature])
-                tensors["prevalence"] = calibration.grade_prevalence(grades)
+                tensors |= {"temperature": np.array([temperature]), "biases": biases}
         return cls(tensors)
 
     @classmethod
@@ -66,7 +65,7 @@ class Confidence:
         A flag is 1 or 0. It is empty where it cannot be told: with too few patients, or with one fold.
         """
         temperature = self.tensors["temperature"].item()
-        calibrated = calibration.calibrate(by_fold, temperature, self.tensors["prevalence"])
+        calibrated = calibration.calibrate(by_fold, temperature, self.tensors["biases"])
         even = calibration.calibrate(by_fold, temperature)  # or the rare grades would be the ones left out
         low, high = calibration.grade_ranges(even, predicted, self.range_limit(coverage))
         familiar = self.tensors["familiar"].item()
