@@ -81,6 +81,7 @@ def test_what_could_mislead_is_a_warning(untrained, views, tmp_path, capsys):
     for warning in "grey-scale alone", "would go unnoticed", "id was also in training":
         assert warning in printed
     assert "new.csv" not in str(record)
+    assert record["known_patients"] == 1
 
 
 def test_a_run_that_was_sent_without_its_key_can_be_evaluated(untrained, views, tmp_path, capsys):

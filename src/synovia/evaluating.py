@@ -144,7 +144,8 @@ def _prepare(trained: Run, study: Study, half: Half, sheet: Path, layout: Layout
         facts["fused"] = trained.record[half]["fused"]
         facts["notices"] += grading.grey_alone(facts["fused"], has_doppler=cases["has_doppler"].any())
     facts["notices"] += _refuse_trained_scans(trained, half, cases, sheet, layout)
-    facts["notices"] += _known_patients(trained, half, cases, sheet)
+    facts["known_patients"], notices = _known_patients(trained, half, cases, sheet)
+    facts["notices"] += notices
     describe_cohort(half, cases, facts)
     del facts["notices"]  # they name files, so they stay out of the record
     save_cases(layout, half, cases.join(input_hashes(layout, half)))
@@ -190,16 +191,19 @@ def _fingerprints(layout: Layout, half: Half, cases: pd.DataFrame) -> list[tuple
     ]
 
 
-def _known_patients(trained: Run, half: Half, cases: pd.DataFrame, sheet: Path) -> list[str]:
-    """An id that was in training only warns, since ids recur across clinics."""
-    if not trained.splits_file(half).exists():  # a run is sent to another clinic without its key
-        return [f"{trained.splits_file(half)} is missing, so no id in {sheet} is checked against training."]
-    key = read_sheet(trained.splits_file(half), required=["patient", "split"]).table
+def _known_patients(
+    trained: Run, half: Half, cases: pd.DataFrame, sheet: Path
+) -> tuple[int | None, list[str]]:
+    """How many ids were in training, if that can be told. It only warns, since ids recur across clinics."""
+    key_file = trained.splits_file(half)
+    if not key_file.exists():  # a run is sent to another clinic without its key
+        return None, [f"{key_file} is missing, so no id in {sheet} is checked against training."]
+    key = read_sheet(key_file, required=["patient", "split"]).table
     trained_on = key.query("split == 'development'")["patient"]
     known = cases["patient"].map(bare_spelling).isin(trained_on.map(bare_spelling))
     if not known.any():
-        return []
-    return [
+        return 0, []
+    return cases.loc[known, "patient"].nunique(), [
         f"{sheet}, {describe_rows(cases.index[known])}: the patient's id was also in training. "
         "If these are the same people, their scores are too high: delete those rows."
     ]

@@ -14,7 +14,16 @@ def trained_elsewhere(run: Run) -> str:
         return ""
     source = PHANTOMS if run.trained_on == PHANTOMS else f"“{run.trained_on}”"
     origin = f"The models were trained and chosen on {source}. Every case here is a test case."
-    if run.trained_on == PHANTOMS and run.source(run.study.halves[0]) != PHANTOMS:
+    half = run.study.halves[0]
+    known = run.record[half]["known_patients"]
+    if known is None:
+        origin += " The patients' ids could not be checked against those in training."
+    elif known:
+        origin += (
+            f" Of the patients' ids, {known:,} also occurred in training: if those are the same people, "
+            "the scores are too high."
+        )
+    if run.trained_on == PHANTOMS and run.source(half) != PHANTOMS:
         return f"{origin} A model that was trained on phantoms is not fit for real scans."
     return origin
 
