@@ -114,9 +114,9 @@ networks.show_diagram("swindaf3d")
 #
 # ### Compact UNet: ours, for the `best` recipe
 #
-# This one is not in the paper either. It is a UNet that never works at full resolution: each cell of 2×2×2
-# voxels enters as eight channels and leaves as eight answers, so no detail is thrown away. Its skip
-# connections are added rather than joined. The time that this saves goes into more training.
+# This one is not in the paper either. It is a UNet that does little at full resolution: each cell of 2×2×2
+# voxels enters as eight channels, so no detail is thrown away, and one thin block at the end places the
+# edges. Its skip connections are added rather than joined. The time that this saves goes into more training.
 #
 # No numbers can be quoted for these two. [The public data sets](public.py) are their fairest test.
 #

@@ -12,7 +12,7 @@ segmentation:
   batch_size: 2
   optimiser: muon
   learning_rate: 0.01
-  weight_decay: 0.01
+  weight_decay: 0.3
   schedule: linear
   warmup_epochs: 1
   keep: last               # the rate has fallen to zero by then, and no validation score picks the epoch

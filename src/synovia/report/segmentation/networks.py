@@ -23,7 +23,7 @@ DESIGNS = {
     "transunet": ("Convolutions", "Bottleneck", "None"),
     "swindaf3d": ("Swin Transformer", "Encoder", "Deep attention"),
     "swindaf3d_fast": ("Convolutions, then Swin Transformer", "Encoder", "Deep attention"),
-    "compact_unet": ("Convolutions, from half resolution", "Nowhere", "None"),
+    "compact_unet": ("Convolutions, mostly from half resolution", "Nowhere", "None"),
 }
 COSTS = {"weights": "Weights, millions", "giga_macs": "GMAC", "memory_mb": "Memory, MB", "seconds": "Time, s"}
 LEVELS = (1, 2, 3, 4)

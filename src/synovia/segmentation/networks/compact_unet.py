@@ -6,17 +6,17 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from synovia.segmentation.networks.blocks import HALF, Enlarge, stack_patches
-from synovia.segmentation.networks.layers import FOREGROUND_PRIOR, Conv3, Pointwise, scale_channels
+from synovia.segmentation.networks.layers import Conv3, Pointwise, logit_layer, scale_channels
 from synovia.segmentation.networks.unet3d import BatchNorm
 
 _CELL = math.prod(HALF)
-_CHANNELS_A_LEVEL = 32
+_CHANNELS_A_LEVEL, _FINE_CHANNELS = 32, 16
 
 
 class CompactUNet(nn.Module):
-    """A residual UNet that never works at full resolution, where a plain one spends over half of its time.
+    """A residual UNet that does little at full resolution, where a plain one spends over half of its time.
 
-    Each 2×2×2 cell of voxels enters as eight channels and leaves as eight logits, so no detail is lost.
+    Each 2×2×2 cell of voxels enters as eight channels. At the end, one thin block sets the edges by voxel.
     ``levels`` counts the halvings, that first one included. Skips are added, not concatenated.
     """
 
@@ -30,9 +30,10 @@ class CompactUNet(nn.Module):
         self.encoders = nn.ModuleList(_activated(Conv3(count, count), count) for count in channels)
         self.decoders = nn.ModuleList(_activated(Conv3(count, count), count) for count in channels)
         self.enlargers = nn.ModuleList(Enlarge(coarse, fine) for fine, coarse in pairwise(channels))
-        self.logits = Conv3(channels[0], _CELL, bias=True)
-        assert self.logits.bias is not None
-        nn.init.constant_(self.logits.bias, math.log(FOREGROUND_PRIOR / (1 - FOREGROUND_PRIOR)))
+        fine = max(8, scale_channels(_FINE_CHANNELS, width))  # Fewer would save next to no time.
+        self.to_voxels, self.detail = Enlarge(channels[0], fine), _activated(Conv3(1, fine), fine)
+        self.refine = _activated(Conv3(fine, fine), fine)
+        self.predict = logit_layer(fine)
 
     def forward(self, volume: Tensor) -> Tensor | tuple[Tensor]:
         """Map (B, 1, D, H, W) to logits of the same shape."""
@@ -45,9 +46,8 @@ class CompactUNet(nn.Module):
             if level < len(self.enlargers):
                 x = skip + self.enlargers[level](x, skip.shape[2:])
             x = x + self.decoders[level](x)
-        cells = self.logits(x).movedim(1, -1).unflatten(-1, HALF)  # (B, d, h, w, 2, 2, 2)
-        voxels = cells.permute(0, 1, 4, 2, 5, 3, 6).flatten(5, 6).flatten(3, 4).flatten(1, 2)
-        logits = voxels[:, None, : volume.shape[2], : volume.shape[3], : volume.shape[4]]
+        x = self.to_voxels(x, volume.shape[2:]) + self.detail(volume)
+        logits = self.predict(x + self.refine(x))
         return (logits,) if self.training else logits
 
 
