@@ -31,7 +31,7 @@ from synovia.study import load_study
 from synovia.training import Trainer
 
 TARGET = 0.90
-EPOCHS = {"best": (4, 6, 8), "dynunet": (4, 6, 8)}
+EPOCHS = (2, 3, 4, 6, 8)
 DYNUNET_SETTINGS = {"optimiser": "adamw", "learning_rate": 4e-3}
 
 
@@ -70,7 +70,7 @@ def train(run: Run, name: str, epochs: int) -> tuple[float, float]:
 def time_to_target(run: Run, name: str) -> str:
     """Lengthen the training until it reaches the target, and interpolate between the last two lengths."""
     results: list[tuple[float, float]] = []
-    for epochs in EPOCHS[name]:
+    for epochs in EPOCHS:
         seconds, score = train(run, name, epochs)
         print(f"{name}: {epochs} epochs, {seconds:.1f} s, Dice {score:.4f}", flush=True)
         results.append((score, seconds))
@@ -83,4 +83,4 @@ def time_to_target(run: Run, name: str) -> str:
 with tempfile.TemporaryDirectory(prefix="synovia-") as folder:
     prepared = prepare_run(load_study(sys.argv[1], sys.argv[2:]), Path(folder))
     print(f"On {torch.get_num_threads()} thread(s)")
-    print(*[time_to_target(prepared, name) for name in EPOCHS], sep="\n")
+    print(*[time_to_target(prepared, name) for name in ("best", "dynunet")], sep="\n")

@@ -48,7 +48,7 @@ def test_it_is_counted_as_a_direct_convolution():
 
 def test_a_wide_layer_takes_this_path_and_rounds_little():
     torch.manual_seed(0)
-    layer, x = Conv3(64, 64), torch.randn(1, 64, 12, 16, 16).relu().requires_grad_()
+    layer, x = Conv3(96, 96), torch.randn(1, 96, 12, 16, 16).relu().requires_grad_()
     assert layer._suits_winograd(x)
     exact = F.conv3d(x.double(), layer.weight.double(), padding=1)
     assert (layer(x) - exact).abs().max() < 3e-5 * exact.std()

@@ -21,6 +21,9 @@ _SLOW_KERNEL_LIMIT = 20480
 # For the weights' gradient, oneDNN's fast kernel copies the input and one frame's 27 neighbourhoods. If
 # those pass 1 GiB, it gives way to a reference kernel that needs over ten minutes at the paper's size.
 _MOST_VALUES = 250_000_000
+# From this many channels, Winograd's algorithm is the quicker in training. AVX-512 doubles the speed of the
+# direct kernel and not that of the transforms.
+_WINOGRAD_CHANNELS = 72 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 24
 
 
 def scale_channels(channels: int, width: float) -> int:
@@ -68,7 +71,8 @@ class Conv3(nn.Conv3d):
         filled = frames * rows * columns / (tiles * TILE**3)
         # The transforms' cost goes with the sum of the channels, and the saving with their product.
         mean_channels = 2 * channels * self.out_channels / (channels + self.out_channels)
-        return batch * tiles >= 48 and filled * mean_channels >= (24 if x.requires_grad else 36)
+        fewest = _WINOGRAD_CHANNELS * (1 if x.requires_grad else 1.5)
+        return batch * tiles >= 48 and filled * mean_channels >= fewest
 
 
 class Pointwise(nn.Linear):
