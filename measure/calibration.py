@@ -21,7 +21,9 @@ from synovia.training import Trainer
 
 
 def log_losses(run: Run) -> Iterator[pd.DataFrame]:
-    settings, cases = run.study.grading_settings, run.cases("grading").query("split == 'development'")
+    # Without patience, since stopping early would let the new patients choose the epoch.
+    settings = run.study.grading_settings.model_copy(update={"patience": None})
+    cases = run.cases("grading").query("split == 'development'")
     for outer, new in cases.groupby("fold"):
         known, out_of_fold, by_fold = cases[cases["fold"] != outer].sort_values("fold"), [], []
         for fold, validation in known.groupby("fold"):

@@ -32,7 +32,7 @@ from synovia.training import Trainer
 
 TARGET = 0.90
 EPOCHS = (2, 3, 4, 6, 8)
-DYNUNET_SETTINGS = {"optimiser": "adamw", "learning_rate": 4e-3}
+DYNUNET_SETTINGS = {"optimiser": "adamw", "learning_rate": 4e-3, "weight_decay": 0.01}
 
 
 def dynunet() -> DynUNet:
