@@ -11,7 +11,6 @@ from torch import Tensor
 
 _MOMENTUM, _ADAM_MEMORY = 0.9, 0.999
 _ADAM_STEP = 0.2  # the usual size of Adam's update, which Muon's is scaled to, so that one rate serves both
-_FEWEST_OUTPUTS = 9  # a layer with fewer, such as the one that gives the logits, is left to Adam
 _QUINTIC, _ROUNDS = (3.4445, -4.775, 2.0315), 5
 
 
@@ -26,7 +25,7 @@ class Muon(torch.optim.Optimizer):
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None:
-                    is_layer = weight.ndim > 1 and len(weight) >= _FEWEST_OUTPUTS
+                    is_layer = weight.ndim > 1 and len(weight) > 1  # the logits' layer is left to Adam
                     update = (_muon_update if is_layer else _adam_update)(weight.grad, self.state[weight])
                     weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
 
