@@ -63,16 +63,18 @@ def chores_reported_to(path: Path) -> Iterator[None]:
         yield
     finally:
         _job_file.reset(token)
-        path.unlink(missing_ok=True)
 
 
 def counted(items: Sequence[Item], chore: str) -> Iterator[Item]:
     """Yield ``items``, and tell the job that is running, if any, how far ``chore`` has come."""
-    report = ProgressFile(path, chore) if (path := _job_file.get()) else None
+    if (path := _job_file.get()) is None:
+        yield from items
+        return
+    report = ProgressFile(path, chore)
     for done, item in enumerate(items):
-        if report:
-            report(done / len(items))
+        report(done / len(items))
         yield item
+    path.unlink(missing_ok=True)
 
 
 class StudyProgress:
@@ -110,6 +112,9 @@ class StudyProgress:
         for job in running.keys() - self._tasks.keys():
             self._tasks[job] = self._bars.add_task("starting", total=1, label=self._labels[job])
 
+        for job, path in running.items():
+            if not path.exists():  # as it is again after a chore
+                self._bars.update(self._tasks[job], completed=0, description="starting")
         states = {job: state for job, path in running.items() if (state := ProgressFile(path).read())}
         for job, (share, seconds, chore) in states.items():
             if not chore:  # which is done once, and says nothing of the other folds' time

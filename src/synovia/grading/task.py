@@ -30,6 +30,7 @@ def grading_task(run: Run, model: str, training: pd.DataFrame, validation: pd.Da
     grader = network.grader if isinstance(network, LinkedGrader) else network
     if isinstance(grader, AttentiveGrader):
         views = partial(CellViews, grader.to(choose_device()))
+        views(run, model, pd.concat([training, validation]))  # describes them all, under one count
         grader.standardise_like(_sample_cells(views(run, model, training)).to(choose_device()))
     validation_set: Views | SketchedViews = views(run, model, validation)
     if isinstance(network, LinkedGrader):
