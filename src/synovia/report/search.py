@@ -6,7 +6,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-PARTING_TAG = re.compile(r"<(?:br|dd|div|li|p|td|th)\b")
+PARTING_TAG = re.compile(r"<(?:br|dd|div|figcaption|li|p|td|th)\b")
 
 
 def list_titles_only(_app: Sphinx, config: Config) -> None:
