@@ -99,3 +99,9 @@ def test_the_chapter_stays_true_when_ours_is_slower(chapter, tmp_path):
     assert "predicts at 0.5 times the speed" in text
     assert "0 of 1 reach it" in text
     assert "Speed on a GPU is not measured" in text
+
+
+def test_a_low_reading_of_the_peak_does_not_flatter_its_runs_share():
+    busy = invented(inference=[timed("swindaf3d", [2])]) | {"peak_gflops": {"float32": 80, "bfloat16": 80}}
+    text = markdown([invented(command="synovia bench --parts waits"), busy])
+    assert "| 50% |" in text  # 100 GMAC in 2 s is 100 GFLOP/s, of 200

@@ -75,7 +75,7 @@ def peak_gflops(device: torch.device, dtype: torch.dtype) -> float:
         partial(torch.mm, left, right),
         partial(torch.conv2d, left[None, None].movedim(-1, 1), right[..., None, None]),
     ]
-    return 2 * side**3 / min(map(min, interleave(calls, 8, device))) / 1e9
+    return 2 * side**3 / min(map(min, interleave(calls, 24, device))) / 1e9
 
 
 def dtype_name(dtype: torch.dtype) -> str:

@@ -42,8 +42,8 @@ def name(network: str) -> str:
 
 
 def latest(runs: Sequence[Results], part: str) -> list[Row]:
-    """A part's rows from all runs, each with its own run's ``peak_gflops``."""
-    rows = (row | {"peak_gflops": run["peak_gflops"]} for run in runs for row in run.get(part, []))
+    """A part's rows from all runs, each with the machine's ``peak_gflops``."""
+    rows = (row | {"peak_gflops": _peaks(runs)} for run in runs for row in run.get(part, []))
     return list({str([row.get(key) for key in IDENTITY]): row for row in rows}.values())
 
 
@@ -55,7 +55,7 @@ def machine(runs: Sequence[Results]) -> str:
 def provenance(runs: Sequence[Results]) -> str:
     """The hardware, its peak, the versions and any part that failed."""
     last = runs[-1]
-    peaks = " and ".join(f"{rate:,.0f} GFLOP/s in {dtype}" for dtype, rate in last["peak_gflops"].items())
+    peaks = " and ".join(f"{rate:,.0f} GFLOP/s in {dtype}" for dtype, rate in _peaks(runs).items())
     versions = ", ".join(f"{package} {version}" for package, version in last["versions"].items())
     failed = [f" The part '{part}' did not finish." for run in runs for part in run["failures"]]
     return f"Measured on one {machine(runs)}, which peaked at {peaks}; with {versions}.{''.join(failed)}"
@@ -193,3 +193,8 @@ def _seconds(timings: list[float]) -> str:
 
 def _verdict(met: bool) -> str:
     return "met" if met else "missed"
+
+
+def _peaks(runs: Sequence[Results]) -> dict[str, float]:
+    """The best rate of any run on the machine, since a busy moment can only lower a reading."""
+    return {dtype: max(run["peak_gflops"][dtype] for run in runs) for dtype in runs[-1]["peak_gflops"]}
